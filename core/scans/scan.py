@@ -1,8 +1,12 @@
 """What every reader returns, and what a user may say about a file."""
 
-from dataclasses import dataclass, field
+from __future__ import annotations
 
-from nasion.core.base.arrays import Floats, Integers
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # client commands need the options, and should not wait for NumPy
+    from nasion.core.base.arrays import Floats, Integers
 
 
 @dataclass(frozen=True)

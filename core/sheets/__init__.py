@@ -1,1 +1,1 @@
-"""Tables that people write: manifests."""
+"""Tables that people write: manifests and rosters. Client commands import these, so they load no NumPy."""

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.workbooks import workbook
 from nasion.core.base.errors import InputError
 from nasion.core.scans.scan import ScanOptions
 from nasion.core.sheets.manifest import Entry, read_manifest
@@ -89,3 +90,16 @@ def test_a_folder_has_a_subfolder_for_each_person(tmp_path):
     assert read_manifest(tmp_path) == [Entry(tmp_path / name, Path(name).parts[0]) for name in scans]
     (tmp_path / "manifest.csv").write_text("path,subject\nloose.ply,d\n")
     assert read_manifest(tmp_path) == [Entry(tmp_path / "loose.ply", "d")]
+
+
+def test_a_burst_is_one_entry_and_other_columns_are_kept(tmp_path):
+    (entry,) = read(tmp_path, "path,subject,Age Band\n1.png | b\\2.png,a,20-29\n")
+    assert entry.paths == (tmp_path / "1.png", tmp_path / "b/2.png")
+    assert entry.columns == {"age_band": "20-29"}
+
+
+def test_a_workbook_serves_as_a_manifest(tmp_path):
+    rows = [["Scans of May"], ["path", "subject", "fx", "mirrored"], ["a.png", (7, "000"), 435.5, True]]
+    (tmp_path / "list.xlsx").write_bytes(workbook(Scans=rows))
+    expected = Entry(tmp_path / "a.png", "007", options=ScanOptions(fx=435.5, mirrored=True))
+    assert read_manifest(tmp_path / "list.xlsx") == [expected]
