@@ -10,7 +10,7 @@ RUN python3 -m venv --without-pip /opt/nasion \
     && cd /opt/nasion/lib/python3.*/site-packages \
     && find numba numpy scipy -name tests -prune -exec rm -r {} + \
     && rm -r plotly/labextension plotly/package_data/widgetbundle.js /opt/nasion/share \
-    && strip DracoPy*.so llvmlite/binding/*.so numkong/*.so uvloop/*.so
+    && strip DracoPy*.so llvmlite/binding/*.so uvloop/*.so
 
 COPY . .
 # Running the code leaves bytecode for the modules that are used, and for no others.

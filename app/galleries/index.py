@@ -62,8 +62,13 @@ class View:
         )
 
     def propose(self, probe: Templates, count: int, at: float | None = None) -> list[int]:
-        """The keys of the subjects that the matrix finds most alike. It may be wrong, so it decides nothing."""
-        return subjects_of(self.index.search(probe, count * MOST_APPEARANCES, at))[:count]
+        """The keys of the `count` subjects that the matrix finds most alike, then of the best one barred at `at`.
+
+        It may be wrong, so it decides nothing.
+        """
+        hits = self.index.search(probe, count * MOST_APPEARANCES, at)
+        admitted, barred = (subjects_of([hit for hit in hits if hit.is_open == wanted]) for wanted in (True, False))
+        return admitted[:count] + barred
 
 
 class Views:

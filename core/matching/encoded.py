@@ -13,13 +13,12 @@ from nasion.core.descriptors.regional_parameters import RegionalParameters
 from nasion.core.matching import encoder
 from nasion.core.matching.codes import Codes
 from nasion.core.matching.plda import Plda
-from nasion.core.matching.recogniser import Templates
+from nasion.core.matching.recogniser import SKETCH_LENGTH, Templates
 from nasion.core.matching.similarity import Similarity, expected_z
 from nasion.core.matching.site import Site
 from nasion.core.surface.face import Face
 from nasion.core.surface.quality import refusal
 
-SKETCH_LENGTH = 128
 SITE_PREFIX = "site."
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nasion.core.calibration.evidence import EVIDENCE_SUBJECTS, Evidence
-from nasion.core.matching.recogniser import Recogniser, Searchable, Templates
+from nasion.core.matching.recogniser import Recogniser, Templates
 from nasion.core.matching.scoring import evidence_among
 from nasion.core.matching.search import Hit, SearchMatrix, lots_of
 from nasion.core.matching.site_learning import MOST_SUBJECTS
@@ -21,8 +21,6 @@ class Index:
         self._lock = threading.Lock()
         self._sample: Templates | None = None
         self._evidence: Evidence | None = None
-        if isinstance(recogniser, Searchable):  # loads its compiled code, which the first decision would wait for
-            recogniser.score(*recogniser.draw(2, 1, np.random.default_rng(0)))
 
     def scored_by(self, recogniser: Recogniser) -> "Index":
         """The same rows, shared, for the same model at another site."""

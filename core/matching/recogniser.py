@@ -11,6 +11,7 @@ from nasion.core.surface.face import Face
 
 # Rows of one fixed length per model. Their bytes are what is stored, so storing changes no score.
 Templates = NDArray[np.float16]
+SKETCH_LENGTH = 128
 
 
 class Recogniser(Protocol):
@@ -44,7 +45,7 @@ class Searchable(Protocol):
     """A recogniser whose large galleries can be narrowed to a short list before exact scoring."""
 
     def sketch(self, templates: Templates) -> NDArray[np.int8]:
-        """(N, K) rows of equal norm, K at most 128, whose dot products rank nearly as the scores do."""
+        """(N, K) rows of equal norm, K at most SKETCH_LENGTH, whose dot products rank nearly as the scores do."""
 
     def query(self, probes: Templates) -> NDArray[np.int8]:
         """The same for probes. Unlike the sketches of rows, these depend on the site."""

@@ -11,37 +11,33 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numkong
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nasion.core.base.arrays import Integers, Mask
-from nasion.core.matching.recogniser import Recogniser, Searchable, Templates
+from nasion.core.matching.recogniser import SKETCH_LENGTH, Recogniser, Searchable, Templates
+from nasion.core.matching.short_list import EMPTY, ShortList, warm_up
 
 EXACT_UP_TO = 2048
 SHORT_LIST = 512
 SHORT_LIST_PER_RESULT = 4
 BLOCK_BYTES = 16 << 20
 MAX_BLOCK_ROWS = 1 << 15
-EMPTY = -1
 
 
 class Hit(NamedTuple):
     key: int
     score: float
+    is_open: bool
 
 
 @dataclass(frozen=True)
 class Block:
     keys: NDArray[np.int64]
     lots: NDArray[np.uint64]  # the lowest are in the sample
-    periods: NDArray[np.float64]  # (rows, 2): from when, and until when, a row may be found
+    periods: NDArray[np.float64]  # (rows, 2): from when, and until when, a row is open
     templates: Templates
     sketches: NDArray[np.int8]
-
-    def open_at(self, rows: Integers, at: float | None) -> Mask:
-        used: Mask = self.keys[rows] != EMPTY
-        return used if at is None else used & (self.periods[rows, 0] <= at) & (at < self.periods[rows, 1])
 
 
 class SearchMatrix:
@@ -76,13 +72,16 @@ class SearchMatrix:
         with self._lock:
             rows = np.array([self._row_for(key) for key in keys], np.int64)
             while len(self._blocks) * self._block_rows < self._rows:
-                self._add_block(templates.shape[1], sketches.shape[1])
+                self._add_block(templates.shape[1])
             for block, inside, chosen in self._by_block(rows):
                 self._review_sample(block.lots[inside][block.keys[inside] != EMPTY])
                 block.keys[inside], block.lots[inside] = labels[chosen], lots[chosen]
                 block.periods[inside] = spans[chosen]
-                block.templates[inside], block.sketches[inside] = templates[chosen], sketches[chosen]
+                block.templates[inside] = templates[chosen]
+                block.sketches[inside, : sketches.shape[1]] = sketches[chosen]
             self._review_sample(lots)
+        if self._sketch and len(self) > EXACT_UP_TO:
+            warm_up()  # so that no search waits for compiled code, and no small gallery pays for its memory
 
     def remove(self, key: int) -> None:
         with self._lock:
@@ -94,26 +93,22 @@ class SearchMatrix:
             self._review_sample(block.lots[[inside]])
 
     def search(self, probe: Templates, count: int, at: float | None = None, by: Recogniser | None = None) -> list[Hit]:
-        """The best `count` rows whose period holds `at`, or of all rows without it. Ties go to the lower key.
+        """The best `count` rows that are open at `at`, and the best closed one. Without `at`, all rows are open.
 
+        They come best first, and ties go to the lower key. A large gallery gives a closed row only if it is near.
         `by` is the matrix's recogniser at some site, which changes scores but not the rows or their sketches.
         """
-        recogniser = by or self._recogniser
-        wanted = max(SHORT_LIST, SHORT_LIST_PER_RESULT * count)
-        if len(self) > max(EXACT_UP_TO, wanted) and isinstance(recogniser, Searchable):
-            batches = [self._short_list(recogniser.query(probe[None]), wanted, at)]
-        else:
-            batches = np.split(np.arange(self._rows), range(self._block_rows, self._rows, self._block_rows))
-        keys, scores = np.empty(0, np.int64), np.empty(0)
-        for rows in batches:
+        recogniser, hits = by or self._recogniser, []
+        for rows in self._candidates(recogniser, probe, max(SHORT_LIST, SHORT_LIST_PER_RESULT * count), at):
             with self._lock:
-                found, templates = self._copy(rows, at)
-            if len(found):
-                keys = np.concatenate([keys, found])
-                scores = np.concatenate([scores, recogniser.score(probe[None], templates)[0]])
-                best = np.lexsort((keys, -scores))[:count]
-                keys, scores = keys[best], scores[best]
-        return list(map(Hit, keys.tolist(), scores.tolist()))
+                keys, periods, templates = self._copy(rows)
+            if len(keys):
+                scores = recogniser.score(probe[None], templates)[0]
+                are_open = np.full(len(keys), True) if at is None else (periods[:, 0] <= at) & (at < periods[:, 1])
+                order = np.lexsort((keys, -scores))
+                best = np.concatenate([order[are_open[order]][:count], order[~are_open[order]][:1]])
+                hits += map(Hit, keys[best].tolist(), scores[best].tolist(), are_open[best].tolist())
+        return _best(hits, count)
 
     def sample(self, count: int) -> Templates:
         """At most `count` templates, drawn by lot.
@@ -132,31 +127,24 @@ class SearchMatrix:
                 self._sample = count, np.array([self._blocks[n].templates[row] for n, row in places], np.float16)
             return self._sample[1]
 
-    def _short_list(self, sketch: NDArray[np.int8], wanted: int, at: float | None) -> Integers:
-        """Reads without the lock: a row that changes meanwhile is at worst listed in vain or not yet."""
-        rows, dots, floor = np.empty(0, np.int64), np.empty(0, np.float32), -np.inf
-        packed = numkong.dots_pack(sketch)
+    def _candidates(self, recogniser: Recogniser, probe: Templates, wanted: int, at: float | None) -> list[Integers]:
+        """Batches of rows to score. It reads without the lock: a changing row is listed in vain, or not yet."""
+        if len(self) <= max(EXACT_UP_TO, wanted) or not isinstance(recogniser, Searchable):
+            return np.split(np.arange(self._rows), range(self._block_rows, self._rows, self._block_rows))
+        nearest = ShortList(recogniser.query(probe[None])[0], wanted, at)
         for number, block in enumerate(self._blocks):
             start = number * self._block_rows
-            sketches = block.sketches[: self._rows - start]
-            products = np.asarray(numkong.dots_packed(sketches, packed), np.float32).ravel()
-            inside = np.flatnonzero(products > floor)
-            inside = inside[block.open_at(inside, at)]
-            rows, dots = np.concatenate([rows, start + inside]), np.concatenate([dots, products[inside]])
-            if len(rows) > wanted:
-                best = np.argpartition(dots, -wanted)[-wanted:]
-                rows, dots, floor = rows[best], dots[best], dots[best[0]]
-        return rows
+            nearest.consider(start, block.sketches[: self._rows - start], block.keys, block.periods)
+        return [nearest.rows()]
 
-    def _copy(self, rows: Integers, at: float | None) -> tuple[NDArray[np.int64], Templates]:
-        keys, templates = [], []
-        for block, inside, _ in self._by_block(rows):
-            kept = inside[block.open_at(inside, at)]
-            keys.append(block.keys[kept])
-            templates.append(block.templates[kept])
-        if not keys:
-            return np.empty(0, np.int64), np.empty((0, 0), np.float16)
-        return np.concatenate(keys), np.concatenate(templates)
+    def _copy(self, rows: Integers) -> tuple[NDArray[np.int64], NDArray[np.float64], Templates]:
+        """The keys, periods and templates of those that are in use."""
+        parts = [(each.keys[at], each.periods[at], each.templates[at]) for each, at, _ in self._by_block(rows)]
+        if not parts:
+            return np.empty(0, np.int64), np.empty((0, 2)), np.empty((0, 0), np.float16)
+        keys, periods, templates = map(np.concatenate, zip(*parts, strict=True))
+        used = keys != EMPTY
+        return keys[used], periods[used], templates[used]
 
     def _by_block(self, rows: Integers) -> list[tuple[Block, Integers, Mask]]:
         """Each block that holds some of `rows`, their places in it, and which of `rows` they are."""
@@ -173,7 +161,7 @@ class SearchMatrix:
                 self._rows += 1
         return self._row_of[key]
 
-    def _add_block(self, length: int, sketch_length: int) -> None:
+    def _add_block(self, length: int) -> None:
         # Zeroed pages cost no memory until they are written.
         rows = self._block_rows = min(MAX_BLOCK_ROWS, max(1, BLOCK_BYTES // (2 * length)))
         self._blocks.append(
@@ -182,13 +170,22 @@ class SearchMatrix:
                 lots=np.zeros(rows, np.uint64),
                 periods=np.zeros((rows, 2)),
                 templates=np.zeros((rows, length), np.float16),
-                sketches=np.zeros((rows, sketch_length), np.int8),
+                sketches=np.zeros((rows, SKETCH_LENGTH), np.int8),
             )
         )
 
     def _review_sample(self, changed_lots: NDArray[np.uint64]) -> None:
         if (changed_lots <= self._last_lot_in_sample).any():
             self._sample = None
+
+
+def _best(hits: list[Hit], count: int) -> list[Hit]:
+    room, kept = {True: count, False: 1}, []
+    for hit in sorted(hits, key=lambda hit: (-hit.score, hit.key)):
+        room[hit.is_open] -= 1
+        if room[hit.is_open] >= 0:
+            kept.append(hit)
+    return kept
 
 
 def lots_of(names: Sequence[str]) -> NDArray[np.uint64]:
