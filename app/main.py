@@ -9,7 +9,18 @@ from fastapi_offline import FastAPIOffline
 
 from nasion.app.api.middleware import Observe
 from nasion.app.api.problem_replies import handle_problems
-from nasion.app.api.routes import audit, calibration, devices, galleries, health, keys, recognition, subjects, webhooks
+from nasion.app.api.routes import (
+    attempts,
+    audit,
+    calibration,
+    devices,
+    galleries,
+    health,
+    keys,
+    recognition,
+    subjects,
+    webhooks,
+)
 from nasion.app.audit.entries import prune_audit_log
 from nasion.app.audit.trusted_time import Timekeeper
 from nasion.app.console.routes import serve_console
@@ -27,6 +38,7 @@ ROUTERS = [
     galleries.router,
     calibration.router,
     subjects.router,
+    attempts.router,
     devices.router,
     keys.router,
     audit.router,

@@ -5,7 +5,7 @@ from sqlalchemy import ColumnElement, and_, exists, func, literal, select
 from nasion.app.audit.tables import audit_log
 from nasion.app.galleries.store import Gallery
 from nasion.app.galleries.subjects import Subject
-from nasion.app.galleries.tables import galleries
+from nasion.app.galleries.tables import galleries, subjects
 
 LATER = audit_log.alias("later")
 # Spelt out, so that the index of these entries serves.
@@ -14,6 +14,7 @@ OF_DELETED_GALLERY = exists().where(
     GALLERY_DELETED, LATER.c.gallery == audit_log.c.gallery, LATER.c.at >= audit_log.c.at
 )
 OF_EARLIER_NAMESAKE = and_(OF_DELETED_GALLERY, exists().where(galleries.c.name == audit_log.c.gallery))
+OF_ITS_SUBJECT = and_(subjects.c.name == audit_log.c.subject_id, subjects.c.created_at <= audit_log.c.at)
 
 
 def of_subject(gallery: Gallery, subject: Subject) -> ColumnElement[bool]:

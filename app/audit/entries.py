@@ -38,6 +38,7 @@ class AuditEntry(BaseModel):
     model: str | None
     request_id: str | None
     details: dict[str, Any] | None
+    display_name: str | None = Field(description="The subject's, as it is now.")
 
 
 def csv_lines(rows: Iterable[Iterable[object]]) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from nasion.app.audit.attempts import causes_of
 from nasion.app.audit.tables import audit_log
 from nasion.app.base.caller import Caller
 from nasion.app.base.clock import new_id, now
@@ -51,7 +52,9 @@ class AuditLog:
         data: dict[str, Any] = about | {"key_id": caller.key_id}
         life = self._decision_event_life if action in (*DECISIONS, REFUSED_ATTEMPT) else CHANGE_EVENT_LIFE
         if action in DECISIONS:
-            data |= {"decision_id": entry_id, "match": outcome == "match"}
+            data |= {"decision_id": entry_id, "match": outcome == "match", "causes": causes_of(outcome, details)}
+            if action == "identify" and outcome != "match":
+                data["subject_id"] = None  # a listener may take a name for a match
             after_commit(connection, self._metrics.decisions.labels(action, outcome).inc)
         if announce:
             self._outbox.add(connection, Event(entry_id, action, at, at + life, data))

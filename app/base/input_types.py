@@ -1,7 +1,7 @@
 """Checked types for what requests hold."""
 
 import re
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -11,7 +11,7 @@ from nasion.app.base.clock import in_utc
 
 def _written_out(moment: object) -> object:
     """Pydantic takes any number for Unix time, so a `valid_from` of 20280105 would be a day in 1970."""
-    if isinstance(moment, datetime) or (isinstance(moment, str) and re.match(r"\d{4}-", moment)):
+    if isinstance(moment, date) or (isinstance(moment, str) and re.match(r"\d{4}-", moment)):
         return moment
     raise ValueError("write the time as 2028-01-05 or 2028-01-05T08:30:00Z")
 
@@ -25,6 +25,7 @@ def _moment(moment: datetime) -> datetime:
 
 # A time without a zone is in UTC.
 Moment = Annotated[datetime, BeforeValidator(_written_out), AfterValidator(_moment)]
+Day = Annotated[date, BeforeValidator(_written_out)]
 Label = Annotated[str, Field(min_length=1, max_length=200)]
 
 

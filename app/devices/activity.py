@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, select
 
+from nasion.app.audit.attempts import IS_ATTEMPT, causes_of
 from nasion.app.audit.tables import audit_log
 from nasion.app.devices.store import Device
-from nasion.app.events.event import DECISIONS, REFUSED_ATTEMPT
+from nasion.app.events.event import DECISIONS
 from nasion.app.galleries.tables import galleries
 
 ATTEMPTS = 200
@@ -32,15 +33,8 @@ class Activity(BaseModel):
 def activity_of(connection: Connection, device: Device) -> Activity:
     own = audit_log.c.device_id == device.name, audit_log.c.at >= device.created_at
     newest = select(*audit_log.c["at", "outcome", "details"]).where(*own).order_by(audit_log.c.at.desc())
-    attempts = connection.execute(
-        newest.where(audit_log.c.action.in_([*DECISIONS, REFUSED_ATTEMPT])).limit(ATTEMPTS)
-    ).all()
-    causes = Counter(
-        cause
-        for _, outcome, details in attempts
-        if outcome != "match"
-        for cause in (details or {}).get("reasons") or [outcome]
-    )
+    attempts = connection.execute(newest.where(IS_ATTEMPT).limit(ATTEMPTS)).all()
+    causes = Counter(cause for _, outcome, details in attempts for cause in causes_of(outcome, details))
     return Activity(
         last_seen_at=connection.scalar(newest.where(~audit_log.c.action.startswith("device.")).limit(1)),
         attempts=len(attempts),

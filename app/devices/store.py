@@ -22,6 +22,7 @@ class Device:
     camera: dict[str, Any]  # the members of `Camera` that are set
     zone: dict[str, float] | None
     card_format: CardFormat | None
+    groups: list[str] | None  # None admits everybody
     created_at: datetime
     camera_set_at: datetime
 

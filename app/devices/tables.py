@@ -10,6 +10,7 @@ devices = Table(
     Column("camera", JSON, nullable=False),
     Column("zone", JSON(none_as_null=True)),
     Column("card_format", String),
+    Column("groups", JSON(none_as_null=True)),
     Column("created_at", Timestamp, nullable=False),
     Column("camera_set_at", Timestamp, nullable=False),  # the scores that follow are its usual ones
 )

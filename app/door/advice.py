@@ -16,6 +16,7 @@ WORDS = {
     "welcome": "Welcome.",
     "no_face": "Look straight at the camera, with your face uncovered.",
     "no_match": "Not recognised.",
+    "not_admitted": "You have no access here. Please ask at reception.",
     "unknown_card": "Card not known.",
     "no_card": "You have no card for this door.",
     "locked_out": "Please wait, then try again.",

@@ -48,6 +48,7 @@ def ask(client: Client, burst: Sequence[Frame], credential: str | None) -> Answe
             log.warning("No decision: %s", refusal.code if credential and refusal.problem else refusal)
         return Answer(ADVICE_FOR.get(refusal.code, "out_of_service"))
     if reply.get("match") is not True:
-        return Answer("no_match", decision_id=reply.get("decision_id"))
+        recognised = "below_threshold" not in reply.get("causes", ["below_threshold"])
+        return Answer("not_admitted" if recognised else "no_match", decision_id=reply.get("decision_id"))
     bits = (reply.get("card") or {}).get("bits")
     return Answer("welcome", decision_id=reply.get("decision_id"), match=True, bits=bits)

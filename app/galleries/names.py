@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from functools import cache
 from typing import Annotated
+from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, Field
 
@@ -27,7 +29,29 @@ def _addressable(name: str) -> str:
     return name
 
 
+def _group(name: str) -> str:
+    """People type it in any case, and list several in one cell."""
+    if set(name) & set(',;|"'):
+        raise ValueError("a group's name must not hold a comma, a semicolon, a bar or a quote")
+    return " ".join(name.lower().split())
+
+
+@cache
+def _time_zones() -> dict[str, str]:
+    # `localtime` would differ between replicas.
+    return {name.lower(): name for name in available_timezones() - {"localtime", "Factory"}}
+
+
+def _time_zone(name: str) -> str:
+    if known := _time_zones().get(name.strip().lower().replace(" ", "_")):
+        return known
+    raise ValueError("write a time zone's name, such as Europe/Berlin or America/New_York")
+
+
 Text = Annotated[Label, AfterValidator(_plain)]
 SubjectId = Annotated[Text, AfterValidator(_addressable)]
 Consent = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_plain)]
 GalleryName = Annotated[str, Field(pattern=r"^\w([\w .-]*\w)?$", max_length=64)]
+Group = Annotated[str, Field(max_length=64), AfterValidator(_plain), AfterValidator(_group)]
+Groups = Annotated[list[Group], Field(max_length=64), AfterValidator(lambda names: sorted(set(names)))]
+TimeZone = Annotated[Label, AfterValidator(_time_zone)]

@@ -35,6 +35,7 @@ class Gallery:
     max_fpir: float | None
     require_consent: bool
     retention_days: int | None
+    time_zone: str
     calibrated_at: datetime | None
     subjects: int
     version: int

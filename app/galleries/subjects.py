@@ -16,6 +16,8 @@ from nasion.app.runtime.runtime import Runtime
 from nasion.core.base.errors import InputError
 
 Subject = Row[*tuple[Any, ...]]
+# Phones and word processors put these for the keyboard's.
+PLAIN_MARKS = str.maketrans(dict.fromkeys("‘’ʼ`′", "'") | dict.fromkeys("‐‒–—−", "-"))
 
 
 class UnknownSubject(Problem):
@@ -37,9 +39,9 @@ def find_subject(connection: Connection, gallery: Gallery, name: str) -> Subject
 
 
 def folded(*texts: str | None) -> str:
-    """Without case or accents. The databases disagree on both, so the search column holds this."""
-    apart = unicodedata.normalize("NFKD", "\n".join(filter(None, texts)).casefold())
-    return "".join(character for character in apart if not unicodedata.combining(character))
+    """Without case, accents or typographic marks. The databases disagree on these, so the search column holds this."""
+    apart = unicodedata.normalize("NFKD", "\n".join(filter(None, texts)).replace("´", "'").casefold())
+    return "".join(each for each in apart if not unicodedata.combining(each)).translate(PLAIN_MARKS)
 
 
 def subject_row(gallery: Gallery, name: str, version: int) -> dict[str, Any]:
@@ -58,7 +60,11 @@ def change_subject(connection: Connection, gallery: Gallery, subject: Subject, c
     if after["valid_from"] and after["valid_until"] and after["valid_from"] >= after["valid_until"]:
         raise InputError("valid_until must be later than valid_from.")
     (version,) = advance(connection, gallery)
-    values = {**changes, "version": version, "search_text": folded(subject.name, after["display_name"])}
+    values = {
+        **changes,
+        "version": version,
+        "search_text": folded(subject.name, after["display_name"], *after["groups"]),
+    }
     connection.execute(subjects.update().where(subjects.c.id == subject.id).values(values))
 
 

@@ -13,7 +13,6 @@ from nasion.app.galleries.index import View
 from nasion.app.galleries.store import Gallery, find_gallery
 from nasion.app.galleries.subjects import Subject, UnknownSubject
 from nasion.app.galleries.tables import credentials, subjects
-from nasion.app.galleries.validity import VALIDITY
 from nasion.app.recognition.engine import Engine
 from nasion.app.recognition.forms import DecisionForm, VerifyForm
 from nasion.app.recognition.probing import with_template
@@ -23,7 +22,7 @@ from nasion.core.base.errors import InputError, PoorQuality
 Reply = TypeVar("Reply")
 Figures = Mapping[str, float | None]
 CLAIMED = (
-    select(*subjects.c["id", "name", "last_used_at", "failed_verifications", "last_failed_at"], *VALIDITY)
+    select(*subjects.c["id", "name", "failed_verifications", "last_failed_at"])
     .where(subjects.c.gallery_id == bindparam("gallery_id"))
     .with_for_update(of=subjects, key_share=True)
 )

@@ -1,11 +1,11 @@
 """Verify, identify and compare. A decision leaves here only once its audit entry is on disk."""
 
-from collections.abc import Callable
-from datetime import datetime, timedelta
+from collections.abc import Sequence
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from sqlalchemy import bindparam
+from sqlalchemy import Connection, bindparam
 
 from nasion.app.base.caller import Caller
 from nasion.app.base.clock import now
@@ -14,15 +14,16 @@ from nasion.app.galleries.index import View
 from nasion.app.galleries.subjects import Subject, UnknownSubject
 from nasion.app.galleries.tables import subjects
 from nasion.app.galleries.templates import open_template
-from nasion.app.galleries.validity import bar, period
+from nasion.app.galleries.validity import state_of
 from nasion.app.recognition.attempts import attempt, claimed_subject, quality_details
 from nasion.app.recognition.engine import Engine
 from nasion.app.recognition.forms import CompareForm, DecisionForm, IdentifyForm, VerifyForm
 from nasion.app.recognition.lockout import key_lockout, subject_lockout
 from nasion.app.recognition.presenting import presented
 from nasion.app.recognition.probing import refreshed
-from nasion.app.recognition.ranking import rank
-from nasion.app.recognition.replies import Candidate, Comparison, Identification, Reason, ScanQuality, Verification
+from nasion.app.recognition.ranking import Scored, rank
+from nasion.app.recognition.replies import Candidate, Comparison, Identification, ScanQuality, Verification
+from nasion.app.recognition.verdict import NEAR, NOBODY, Verdict, verdict_on
 from nasion.app.workers import tasks
 from nasion.core.calibration.thresholds import Threshold
 from nasion.core.matching.scoring import compare_pair
@@ -60,34 +61,32 @@ def _verify(engine: Engine, caller: Caller, form: VerifyForm, view: View, probe:
     runtime = engine.runtime
     if view.gallery.incomplete:
         with runtime.database.read() as connection:
-            claimed = subjects.c.id == claimed_subject(connection, runtime.vault, view.gallery, form).id
-        engine.rebuilder.build_now(view.gallery, view.served, claimed)
+            only = subjects.c.id == claimed_subject(connection, runtime.vault, view.gallery, form).id
+        engine.rebuilder.build_now(view.gallery, view.served, only)
     with runtime.database.write() as connection:
-        subject = claimed_subject(connection, runtime.vault, view.gallery, form)
+        claimed = claimed_subject(connection, runtime.vault, view.gallery, form)
         view = refreshed(engine, connection, view)
-        if not (scored := rank(connection, runtime.vault, view, probe.template, [subject.id], open_template)):
+        if not (scored := rank(connection, runtime.vault, view, probe.template, [claimed.id], open_template)):
             raise UnknownSubject("This subject has no usable sample. Enrol one.")
-        record = partial(_recorder(engine, form, probe), subject_id=subject.name)
-        at = now()
-        if lockout := subject_lockout(subject.failed_verifications, subject.last_failed_at, at):
-            record(connection, caller, "verify", "locked_out")
+        (subject, score), threshold, at = scored[0], view.thresholds.verify, now()
+        record = partial(_record, engine, connection, caller, form, probe, "verify", subject_id=subject.name)
+        if lockout := subject_lockout(claimed.failed_verifications, claimed.last_failed_at, at):
+            record("locked_out")
         else:
-            score, threshold = scored[0].score, view.thresholds.verify
             alike = score >= threshold.value
-            reason: Reason | None = _bar(subject, at) or (None if alike else "below_threshold")
+            verdict = verdict_on(subject, alike, form.bound_device, at)
             if not alike:
-                failure = {"failed_verifications": subject.failed_verifications + 1, "last_failed_at": at}
+                failure = {"failed_verifications": claimed.failed_verifications + 1, "last_failed_at": at}
                 connection.execute(UPDATE, {"key": subject.id, **failure})
-            elif not reason and (subject.failed_verifications or at - subject.last_used_at > USE_NOTED_EVERY):
+            elif verdict.match and (claimed.failed_verifications or at - subject.last_used_at > USE_NOTED_EVERY):
                 connection.execute(UPDATE, {"key": subject.id, "failed_verifications": 0, "last_used_at": at})
-            grounds = _grounds(view.served.name, threshold)
-            decision_id = record(connection, caller, "verify", reason or "match", score=score, **grounds)
-            card = presented(connection, runtime.vault, form, None if reason else subject.id)
+            decision_id = record(verdict.outcome, verdict.causes, score=score, **_grounds(view, threshold))
+            card = presented(connection, runtime.vault, form, subject.id if verdict.match else None)
         _require_in_time(engine, form)
     if lockout:
         raise lockout
-    shown = _shown(caller, view, threshold, probe, score=score) | card
-    return Verification(decision_id=decision_id, match=not reason, subject_id=subject.name, reason=reason, **shown)
+    shown = _shown(caller, view, threshold, probe, verdict, score=score) | _name(caller, subject) | card
+    return Verification(decision_id=decision_id, subject_id=subject.name, reason=verdict.reason, **shown)
 
 
 def _identify(engine: Engine, caller: Caller, form: IdentifyForm, view: View, probe: tasks.Probe) -> Identification:
@@ -100,33 +99,59 @@ def _identify(engine: Engine, caller: Caller, form: IdentifyForm, view: View, pr
     with runtime.database.write() as connection:
         at = now()
         scored = rank(connection, runtime.vault, view, probe.template, proposed)
-        ranked = [each for each in scored if not _bar(each.subject, at)]
-        best, score = ranked[0] if ranked else (None, None)
-        named = best if score is not None and score >= threshold.value else None
-        record = _recorder(engine, form, probe)
+        ranked = [each for each in scored if state_of(each.subject, at) == "active"][: form.top_k]
+        # Someone inactive is told from a stranger, but stands in no active subject's way.
+        recognised = next((each for each in ranked + scored if each.score >= threshold.value), None)
+        verdict = verdict_on(recognised.subject, True, form.bound_device, at) if recognised else NOBODY
+        named = recognised.subject if recognised and verdict.match else None
+        record = partial(_record, engine, connection, caller, form, probe, "identify")
         lockout, per_minute = None, runtime.settings.identify_failures_per_minute
         if caller.key_id and caller.role != "admin":
             lockout = key_lockout(runtime.database, connection, caller.key_id, named is None, per_minute)
-        name = named.name if named else None
         if lockout:
-            record(connection, caller, "identify", "locked_out")
+            record("locked_out")
         else:
             if named and at - named.last_used_at > USE_NOTED_EVERY:
                 connection.execute(UPDATE, {"key": named.id, "last_used_at": at})
-            outcome, grounds = "match" if named else "below_threshold", _grounds(view.served.name, threshold)
-            decision_id = record(connection, caller, "identify", outcome, subject_id=name, score=score, **grounds)
+            about = _likely(view, recognised or next(iter(scored), None)) | _grounds(view, threshold)
+            decision_id = record(verdict.outcome, verdict.causes, **about)
             card = presented(connection, runtime.vault, form, named.id if named else None)
         _require_in_time(engine, form)
     if lockout:
         raise lockout
-    candidates = [Candidate(rank=rank, subject_id=row.name, score=score) for rank, (row, score) in enumerate(ranked, 1)]
-    shown = _shown(caller, view, threshold, probe, candidates=candidates) | card
-    return Identification(decision_id=decision_id, match=named is not None, subject_id=name, **shown)
+    candidates = [
+        Candidate(rank=rank, subject_id=subject.name, score=score, **_name(caller, subject))
+        for rank, (subject, score) in enumerate(ranked, 1)
+    ]
+    refused = recognised.subject.name if recognised and not named else None
+    shown = _shown(caller, view, threshold, probe, verdict, candidates=candidates, refused_subject_id=refused) | card
+    shown |= _name(caller, recognised.subject) if recognised else {}
+    return Identification(decision_id=decision_id, subject_id=named.name if named else None, **shown)
 
 
-def _recorder(engine: Engine, form: DecisionForm, probe: tasks.Probe) -> Callable[..., str]:
-    details = quality_details(vars(probe.quality))
-    return partial(engine.runtime.audit.record, gallery=form.gallery, device_id=form.device_id, details=details)
+def _likely(view: View, best: Scored | None) -> dict[str, Any]:
+    """A narrow miss is filed under the subject too, or nobody could learn why an identifying door refuses them."""
+    if not best:
+        return {}
+    identify, verify = view.thresholds.identify.value, view.thresholds.verify.value
+    likely = best.score >= min(identify, max(verify, identify - NEAR))
+    return {"score": best.score, "subject_id": best.subject.name if likely else None}
+
+
+def _record(
+    engine: Engine,
+    connection: Connection,
+    caller: Caller,
+    form: DecisionForm,
+    probe: tasks.Probe,
+    action: str,
+    outcome: str,
+    causes: Sequence[str] = (),
+    **about: Any,
+) -> str:
+    details = quality_details(vars(probe.quality)) | ({"causes": causes} if causes else {})
+    about |= {"gallery": form.gallery, "device_id": form.device_id, "details": details}
+    return engine.runtime.audit.record(connection, caller, action, outcome, **about)
 
 
 def _require_in_time(engine: Engine, form: DecisionForm) -> None:
@@ -135,16 +160,20 @@ def _require_in_time(engine: Engine, form: DecisionForm) -> None:
         raise unavailable(f"No decision was reached within {limit:g} seconds. Send a new scan.")
 
 
-def _bar(subject: Subject, at: datetime) -> Reason | None:
-    return bar(period(subject.active, subject.valid_from, subject.valid_until), at)
+def _grounds(view: View, threshold: Threshold) -> dict[str, Any]:
+    return {"threshold": threshold.value, "threshold_rule": threshold.rule, "model": view.served.name}
 
 
-def _grounds(model: str, threshold: Threshold) -> dict[str, Any]:
-    return {"threshold": threshold.value, "threshold_rule": threshold.rule, "model": model}
+def _name(caller: Caller, subject: Subject) -> dict[str, Any]:
+    """Only for the role that may read subjects as well as decide."""
+    return {"display_name": subject.display_name} if caller.role == "admin" else {}
 
 
-def _shown(caller: Caller, view: View, threshold: Threshold, probe: tasks.Probe, **scores: Any) -> dict[str, Any]:
+def _shown(
+    caller: Caller, view: View, threshold: Threshold, probe: tasks.Probe, verdict: Verdict, **scores: Any
+) -> dict[str, Any]:
+    to_all = {"match": verdict.match, "causes": verdict.causes}
     if not caller.sees_scores:
-        return {}
+        return to_all
     about = {"extrapolated": threshold.extrapolated, "quality": ScanQuality.of(probe.quality)}
-    return _grounds(view.served.name, threshold) | about | scores
+    return to_all | _grounds(view, threshold) | about | scores

@@ -15,7 +15,7 @@ from nasion.app.galleries.validity import VALIDITY
 from nasion.core.matching.recogniser import Templates
 
 STORED = (
-    select(*subjects.c["id", "gallery_id", "name", "last_used_at"], *VALIDITY)
+    select(*subjects.c["id", "gallery_id", "name", "display_name", "groups", "last_used_at"], *VALIDITY)
     .add_columns(*subject_templates.c["template", "appearances"])
     .join(subject_templates, of_subject(bindparam("fingerprint")))
     .where(subjects.c.id.in_(bindparam("keys", expanding=True)))

@@ -1,17 +1,18 @@
 """What the scan routes answer."""
 
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from pydantic import BaseModel, Field
 
 from nasion.app.base.cards import CardFormat
+from nasion.app.recognition.verdict import Cause, Reason
 from nasion.core.calibration.thresholds import Rule
 from nasion.core.landmarks.inspection import Inspection
 from nasion.core.surface.face import X_MM, Y_MM, Quality
 from nasion.core.surface.quality import ADVICE, AT_ENROLMENT, shortcomings
 
-Reason = Literal["below_threshold", "inactive", "expired"]
+ADMINS = "For admin keys."
 
 
 class ScanQuality(BaseModel):
@@ -48,6 +49,8 @@ class Card(BaseModel):
 class Decision(BaseModel):
     decision_id: str = Field(description="The id of its audit entry and its event.")
     match: bool
+    causes: list[Cause] = Field(description="Every cause of a refusal, the face first.")
+    display_name: str | None = Field(None, description=ADMINS)
     threshold: float | None = Field(None, description="A door's key is told nothing of scores or quality.")
     threshold_rule: Rule | None = None
     extrapolated: bool | None = Field(None, description="The rate that the threshold holds lies beyond the data.")
@@ -58,18 +61,20 @@ class Decision(BaseModel):
 
 class Verification(Decision):
     subject_id: str
-    reason: Reason | None = Field(description="Why it is no match.")
+    reason: Reason | None = Field(description="Why it is no match. `causes` is finer.")
     score: float | None = None
 
 
 class Candidate(BaseModel):
     rank: int
     subject_id: str
+    display_name: str | None = Field(None, description=ADMINS)
     score: float
 
 
 class Identification(Decision):
-    subject_id: str | None = Field(description="Null unless the best score reaches the threshold.")
+    subject_id: str | None = Field(description="Null unless it is a match.")
+    refused_subject_id: str | None = Field(None, description="Whom it recognised, but may not admit.")
     candidates: list[Candidate] | None = None
 
 

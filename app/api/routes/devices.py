@@ -4,13 +4,16 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Annotated, Any
 
+from fastapi import Response
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection, select
 
 from nasion.app.api.dependencies import Opened
+from nasion.app.api.etags import IfMatch, Tagged
 from nasion.app.api.guard import Admin, Door, api_router
 from nasion.app.api.paging import Page, Paging
 from nasion.app.api.problem_replies import problems
+from nasion.app.audit.changes import what_changed
 from nasion.app.base.caller import forbidden
 from nasion.app.base.cards import CardFormat
 from nasion.app.base.clock import now
@@ -20,7 +23,7 @@ from nasion.app.devices.activity import Activity, activity_of
 from nasion.app.devices.camera import Camera
 from nasion.app.devices.store import Device, delete_devices, find_device
 from nasion.app.devices.tables import devices
-from nasion.app.galleries.names import GalleryName
+from nasion.app.galleries.names import GalleryName, Groups
 from nasion.app.galleries.store import DEFAULT_GALLERY, find_gallery
 from nasion.app.keys.store import revoke_keys
 from nasion.app.keys.tables import api_keys
@@ -52,6 +55,7 @@ class DeviceSettings(Camera):
         default_factory=ZoneSettings, description="It holds for bound keys. Null: anywhere in view."
     )
     card_format: CardFormat | None = Field(None, description="With one, a bound key gets the matched person's card.")
+    groups: Groups | None = Field(None, description="A bound key admits only their members. Null: everybody.")
 
 
 class NewDevice(DeviceSettings):
@@ -65,8 +69,9 @@ class DeviceChange(DeviceSettings):
     model_config = ConfigDict(json_schema_extra=without_defaults)
 
 
-class DeviceDetails(NewDevice):
+class DeviceDetails(NewDevice, Tagged):
     model_config = ConfigDict(extra="ignore")
+    editable = DeviceSettings.model_fields.keys()
 
     created_at: datetime
     activity: Activity | None = Field(description="Null for the device's own key.")
@@ -95,7 +100,7 @@ def list_devices(caller: Admin, runtime: Opened, paging: Paging) -> Page[DeviceD
 
 @router.post("", status_code=201, responses=problems(409))
 def create_device(caller: Admin, runtime: Opened, new: NewDevice) -> DeviceDetails:
-    """Then bind a key to it: only a bound key is held to its zone."""
+    """Then bind a key to it: only a bound key is held to its zone and groups."""
     caller.require_gallery(new.gallery)
     row = new.model_dump(exclude=CAMERA) | dict.fromkeys(["created_at", "camera_set_at"], now())
     row["camera"] = new.model_dump(include=CAMERA, exclude_none=True)
@@ -113,21 +118,25 @@ def create_device(caller: Admin, runtime: Opened, new: NewDevice) -> DeviceDetai
 
 
 @router.get("/{device}")
-def get_device(caller: Door, runtime: Opened, device: str) -> DeviceDetails:
+def get_device(caller: Door, runtime: Opened, device: str, response: Response) -> DeviceDetails:
     """For admins, and for the keys that are bound to it."""
     if caller.role != "admin" and caller.device != device:
         raise forbidden("This key is not bound to that device.")
     with runtime.database.read() as connection:
-        return describe(connection if caller.sees_scores else None, find_device(connection, caller, device))
+        found = find_device(connection, caller, device)
+        return describe(connection if caller.sees_scores else None, found).tagging(response)
 
 
-@router.patch("/{device}")
-def update_device(caller: Admin, runtime: Opened, device: str, change: DeviceChange) -> DeviceDetails:
+@router.patch("/{device}", responses=problems(412))
+def update_device(
+    caller: Admin, runtime: Opened, device: str, change: DeviceChange, response: Response, if_match: IfMatch = None
+) -> DeviceDetails:
     """Sending any member of the camera starts the measure of drift afresh. A device keeps its gallery."""
     sent = change.model_dump(exclude_unset=True)
     values: dict[str, Any] = {name: value for name, value in sent.items() if name not in CAMERA}
     with runtime.database.write() as connection:
         found = find_device(connection, caller, device, lock=True)
+        (before := describe(None, found)).require_match(if_match)
         if sent.get("zone") is not None:
             values["zone"] = _whole_zone((found.zone or {}) | sent["zone"])
         if CAMERA & sent.keys():
@@ -137,16 +146,18 @@ def update_device(caller: Admin, runtime: Opened, device: str, change: DeviceCha
             values |= {"camera": camera, "camera_set_at": now()}
         if values:
             connection.execute(devices.update().filter_by(name=device).values(values))
+        after = describe(connection, find_device(connection, caller, device))
+        details = what_changed(before.model_dump(), after.model_dump(include=set(sent)))
         runtime.audit.record(
-            connection, caller, "device.updated", gallery=found.gallery, device_id=device, details=sent
+            connection, caller, "device.updated", gallery=found.gallery, device_id=device, details=details
         )
-        return describe(connection, find_device(connection, caller, device))
+        return after.tagging(response)
 
 
-@router.delete("/{device}", status_code=204)
-def delete_device(caller: Admin, runtime: Opened, device: str) -> None:
+@router.delete("/{device}", status_code=204, responses=problems(412))
+def delete_device(caller: Admin, runtime: Opened, device: str, if_match: IfMatch = None) -> None:
     """Revokes the keys that are bound to it."""
     with runtime.database.write() as connection:
-        find_device(connection, caller, device, lock=True)
+        describe(None, find_device(connection, caller, device, lock=True)).require_match(if_match)
         delete_devices(connection, runtime.audit, caller, devices.c.name == device)
         revoke_keys(connection, runtime.audit, caller, api_keys.c.device == device)

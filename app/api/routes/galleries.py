@@ -5,14 +5,16 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Annotated, Literal
 
-from fastapi import Query
+from fastapi import Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection, select
 
 from nasion.app.api.dependencies import Running
+from nasion.app.api.etags import IfMatch, Tagged
 from nasion.app.api.guard import Admin, Reader, api_router
 from nasion.app.api.paging import Page, Paging
 from nasion.app.api.problem_replies import problems
+from nasion.app.audit.changes import what_changed
 from nasion.app.base.input_types import Label, without_defaults
 from nasion.app.base.problem import Problem, unavailable
 from nasion.app.devices.store import delete_devices
@@ -21,7 +23,7 @@ from nasion.app.events.outbox import unsubscribe_from
 from nasion.app.galleries.catalogue import DEFAULT_MODEL
 from nasion.app.galleries.deletion import erase_remains, leave_tombstone
 from nasion.app.galleries.lessons import forget_lesson, make_due
-from nasion.app.galleries.names import GalleryName
+from nasion.app.galleries.names import GalleryName, TimeZone
 from nasion.app.galleries.rebuild import subjects_done
 from nasion.app.galleries.retention import confirm_retention
 from nasion.app.galleries.store import ALL, DEFAULT_GALLERY, Gallery, add_gallery, advance, find_gallery
@@ -45,6 +47,7 @@ class GallerySettings(BaseModel):
     learn_site: bool = Field(True, description="Learn from the samples how scans vary here. False forgets it.")
     require_consent: bool = Field(False, description="Enrolment needs a consent reference.")
     retention_days: int | None = Field(None, ge=1, le=36500, description="Erase subjects unused for this long.")
+    time_zone: TimeZone = Field("UTC", description="Such as Europe/Berlin: where a date means that whole day.")
 
 
 class NewGallery(GallerySettings):
@@ -70,9 +73,12 @@ class SiteDetails(BaseModel):
     findings: dict[str, int | float | str] = Field(description="What that check measured, for people to read.")
 
 
-class GalleryDetails(BaseModel):
+class GalleryDetails(Tagged):
+    editable = GallerySettings.model_fields.keys() - {"model"} | {"chosen_model"}
+
     name: str
     model: str = Field(description="The model that decides now.")
+    chosen_model: str = Field(description="The same, or the one that it is changing to.")
     fingerprint: str
     rebuild: Rebuild | None = Field(description="A change of model, or learning, that is due or under way.")
     learn_site: bool
@@ -81,6 +87,7 @@ class GalleryDetails(BaseModel):
     max_fpir: float | None
     require_consent: bool
     retention_days: int | None
+    time_zone: str
     subjects: int
     calibrated_at: datetime | None
     created_at: datetime
@@ -105,7 +112,8 @@ def describe(connection: Connection, gallery: Gallery) -> GalleryDetails:
     site = (
         connection.execute(learned.filter_by(gallery_id=gallery.id, fingerprint=gallery.fingerprint)).mappings().first()
     )
-    return GalleryDetails.model_validate({**asdict(gallery), "rebuild": rebuild, "site": site})
+    chosen = gallery.next_model or gallery.model
+    return GalleryDetails.model_validate({**asdict(gallery), "chosen_model": chosen, "rebuild": rebuild, "site": site})
 
 
 @router.get("/models")
@@ -149,17 +157,19 @@ def create_gallery(caller: Admin, engine: Running, new: NewGallery) -> GalleryDe
 
 
 @router.get("/galleries/{gallery}")
-def get_gallery(caller: Reader, engine: Running, gallery: str) -> GalleryDetails:
+def get_gallery(caller: Reader, engine: Running, gallery: str, response: Response) -> GalleryDetails:
     with engine.runtime.database.read() as connection:
-        return describe(connection, find_gallery(connection, gallery))
+        return describe(connection, find_gallery(connection, gallery)).tagging(response)
 
 
-@router.patch("/galleries/{gallery}", responses=problems(409))
+@router.patch("/galleries/{gallery}", responses=problems(409, 412))
 def update_gallery(
     caller: Admin,
     engine: Running,
     gallery: str,
     change: GalleryChange,
+    response: Response,
+    if_match: IfMatch = None,
     confirm_erasure: Annotated[
         int, Query(ge=0, description="How many subjects a shorter `retention_days` may erase. A 409 tells the number.")
     ] = 0,
@@ -172,10 +182,12 @@ def update_gallery(
     served = engine.catalogue.get(change.model) if "model" in changes else None
     with runtime.database.write(erases="learn_site" in changes) as connection:
         locked = find_gallery(connection, gallery, lock=True)
+        (before := describe(connection, locked)).require_match(if_match)
+        details = what_changed(dict(before) | {"model": before.chosen_model}, changes)
         if erased := confirm_retention(connection, locked, change.retention_days, confirm_erasure):
-            changes["subjects_to_erase"] = erased
+            details["subjects_to_erase"] = erased
         advance(connection, locked, **change.model_dump(exclude_unset=True, exclude={"model"}))
-        runtime.audit.record(connection, caller, "gallery.updated", gallery=gallery, details=changes)
+        runtime.audit.record(connection, caller, "gallery.updated", gallery=gallery, details=details)
         if changes.get("learn_site") is False and locked.lesson_id:
             forget_lesson(runtime, connection, caller, locked, "undone")
         elif changes.get("learn_site") and not locked.learn_site:
@@ -187,11 +199,11 @@ def update_gallery(
             engine.rebuilder.work(gallery, REBUILD_WAIT_SECONDS)
         if "learn_site" in changes:
             engine.learner.learn(gallery)
-    return get_gallery(caller, engine, gallery)
+    return get_gallery(caller, engine, gallery, response)
 
 
-@router.delete("/galleries/{gallery}", status_code=204)
-def delete_gallery(caller: Admin, engine: Running, gallery: str) -> None:
+@router.delete("/galleries/{gallery}", status_code=204, responses=problems(412))
+def delete_gallery(caller: Admin, engine: Running, gallery: str, if_match: IfMatch = None) -> None:
     """The gallery is gone at once, and its name is free. The reply comes when all its subjects are erased.
 
     Its devices go too, and its webhooks get no later events. Keys lose it, and one that has no other is revoked.
@@ -201,6 +213,7 @@ def delete_gallery(caller: Admin, engine: Running, gallery: str) -> None:
         raise InputError("The default gallery always exists. Delete its subjects instead.")
     with engine.runtime.database.write() as connection:
         locked = find_gallery(connection, gallery, lock=True)
+        describe(connection, locked).require_match(if_match)
         leave_tombstone(connection, locked)
         delete_devices(connection, engine.runtime.audit, caller, devices.c.gallery == gallery)
         details = {"subjects": locked.subjects}

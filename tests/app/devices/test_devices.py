@@ -47,7 +47,7 @@ def gallery(server):
 def test_a_bound_key_sends_only_the_frame_and_cannot_pose_as_another_door(gallery):
     door, other = Door(gallery, **CAMERA), Door(Gallery(gallery.server))
     reply = door.ask("identify", FRAME).json()
-    assert (reply.keys(), reply["subject_id"]) == ({"decision_id", "match", "subject_id"}, "a")
+    assert (reply.keys(), reply["subject_id"]) == ({"decision_id", "match", "causes", "subject_id"}, "a")
     assert gallery.audit(id=reply["decision_id"])[0]["device_id"] == door.name
     for posing in ({"device_id": other.name}, {"device_id": "unregistered"}, {"gallery": "default"}):
         assert refusal(door.ask("identify", FRAME, **posing)) == (403, "forbidden")

@@ -50,8 +50,9 @@ def test_each_decision_is_in_the_audit_log(gallery):
 def test_a_door_gets_the_decision_alone_and_only_in_its_gallery(gallery):
     door = gallery.server.client_as("door", [gallery.name])
     verdict, found = gallery.verify("b", B_AGAIN, via=door), gallery.identify(B_AGAIN, via=door)
-    assert verdict == {"decision_id": verdict["decision_id"], "match": True, "subject_id": "b", "reason": None}
-    assert found == {"decision_id": found["decision_id"], "match": True, "subject_id": "b"}
+    to_all = {"match": True, "causes": [], "subject_id": "b"}
+    assert verdict == {"decision_id": verdict["decision_id"], "reason": None, **to_all}
+    assert found == {"decision_id": found["decision_id"], **to_all}
     assert refusal(send(door, "identify", B_AGAIN)) == (403, "forbidden")
 
 
