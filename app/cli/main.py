@@ -17,7 +17,8 @@ from nasion.app.cli.output import ERROR_EXIT_CODE, NO_MATCH_EXIT_CODE, NoMatch, 
 from nasion.core.base.errors import InputError
 
 
-def build() -> typer.Typer:
+def build(command: str = "") -> typer.Typer:
+    """If modules are named after the `command`, as subjects.py and subjects_sync.py are, only those are loaded."""
     # Tracebacks would print local variables, and with them keys.
     cli = typer.Typer(
         help="Recognise people from 3D face scans.",
@@ -26,14 +27,15 @@ def build() -> typer.Typer:
         no_args_is_help=True,
         pretty_exceptions_enable=False,
     )
-    for module in pkgutil.iter_modules(commands.__path__):
-        cli.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").cli)
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in [name for name in names if name.partition("_")[0] == command] or names:
+        cli.add_typer(importlib.import_module(f"{commands.__name__}.{name}").cli)
     return cli
 
 
 def main() -> None:
     try:
-        build()()
+        build(*sys.argv[1:2])()
     except NoMatch:
         raise SystemExit(NO_MATCH_EXIT_CODE) from None
     except SystemExit as ending:

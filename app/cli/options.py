@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,7 +16,19 @@ SERVICE_PANEL = "With a running service"
 Command = Callable[..., None]
 Gallery = Annotated[str, typer.Option("--gallery", "-g", help="The gallery to use.")]
 ScanFile = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A scan.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+
+
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def listed(groups: list[str] | None) -> list[str]:
+    """The names in a repeated option, each of which may hold several, as the service spells them."""
+    from nasion.core.sheets.groups import groups_in
+
+    return [name for text in groups or [] for name in groups_in(text)]
 
 
 def _about_scans(text: str) -> Any:

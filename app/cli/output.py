@@ -70,6 +70,12 @@ def decide(as_json: bool, decision: Reply, meaning: str, *lines: str) -> None:
 
 def columns(rows: Iterable[Sequence[object]]) -> list[str]:
     """Aligned, and never cut short, so that an id can be copied."""
-    cells = [["-" if cell in (None, "") else printable(str(cell)) for cell in row] for row in rows]
+    cells = [[printable(_cell(value)) or "-" for value in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    return "" if value is None else str(value)

@@ -1,24 +1,26 @@
 """The way to a running service, through the public API."""
 
-import os
 import ssl
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import httpx2
 
+from nasion.app.base import environment
+from nasion.app.base.environment import admin_key_file, given_secret, read_secret, variable
 from nasion.app.client.reply import Reply
-from nasion.app.settings import Settings, admin_key_file, load_settings, read_secret
 from nasion.core.base.errors import InputError
 
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
 ON_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 TIMEOUT = httpx2.Timeout(120, connect=10)
 BUSY_PAUSES_SECONDS = (0.5, 1, 2, 4, 8)
+MOST_EDITS = 20
 # Never asked again: a late match would open the door for whoever stands there by then.
 DECISIONS = ("v1/verify", "v1/identify")
 
@@ -77,6 +79,17 @@ class Client:
             files = [("scan", ("scan" + "".join(p.suffixes[-2:]), stack.enter_context(p.open("rb")))) for p in scans]
             return self.call("POST", route, data=given, files=files, **request)
 
+    def edit(self, *segments: str, change: Callable[[Reply], Reply]) -> Reply:
+        """Sends the `change` of what is there now, and starts again if someone else comes between."""
+        tries = count(1)
+        while True:
+            held = self.call("GET", *segments)
+            try:
+                return self.call("PATCH", *segments, json=change(held), headers={"If-Match": held["etag"]})
+            except Refusal as refusal:
+                if refusal.code != "stale_write" or next(tries) == MOST_EDITS:
+                    raise
+
     def items(self, *segments: str, **query: str) -> Iterator[Reply]:
         while True:
             page = self.call("GET", *segments, params=query)
@@ -96,14 +109,12 @@ class Client:
 def connect(
     url: str | None, key_file: Path | None, *, ca_file: Path | None = None, wait_seconds: float | None = None
 ) -> Client:
-    settings = load_settings()
-    own = httpx2.URL(scheme="http", host=ON_EVERY_ADDRESS.get(settings.host, settings.host), port=settings.port)
-    address = _parsed(url) if url else own
+    address = _parsed(url) if url else _own_address()
     local = not url or address.host in LOOPBACK
     if key_file:
         key = read_secret(key_file)
     else:
-        key = os.environ.get("NASION_API_KEY", "").strip() or (_admin_key(settings) if local else None)
+        key = (variable("api_key") or "").strip() or (_admin_key() if local else None)
     if not key:
         raise Refusal("unauthenticated", "There is no API key. Set NASION_API_KEY, or give --key-file.")
     if not (key.isascii() and key.isprintable()):
@@ -120,6 +131,16 @@ def _parsed(url: str) -> httpx2.URL:
     raise InputError("Write the service's URL as http://HOST:PORT or https://HOST.")
 
 
-def _admin_key(settings: Settings) -> str | None:
-    generated = admin_key_file(settings)
-    return settings.secret("admin_key") or (read_secret(generated) if generated.exists() else None)
+def _own_address() -> httpx2.URL:
+    host = variable("host") or environment.DEFAULT_HOST
+    port = (variable("port") or str(environment.DEFAULT_PORT)).strip()
+    if not port.isdecimal():
+        raise InputError("NASION_PORT must be a number.")
+    return httpx2.URL(scheme="http", host=ON_EVERY_ADDRESS.get(host, host), port=int(port))
+
+
+def _admin_key() -> str | None:
+    if given := given_secret("admin_key", variable("admin_key"), variable("admin_key_file")):
+        return given
+    generated = admin_key_file(Path(variable("data_dir") or environment.default_data_dir()))
+    return read_secret(generated) if generated.exists() else None

@@ -10,8 +10,9 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
+from nasion.app.base.environment import read_secret
 from nasion.app.base.private_files import write_secret
-from nasion.app.settings import Settings, read_secret
+from nasion.app.settings import Settings
 from nasion.core.base.errors import InputError
 
 SALT_BYTES = 16

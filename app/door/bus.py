@@ -10,8 +10,8 @@ from typing import TypeVar
 import osdp
 import serial
 
+from nasion.app.base.environment import read_secret
 from nasion.app.door.config import BusConfig
-from nasion.app.settings import read_secret
 from nasion.core.base.errors import InputError
 
 log = logging.getLogger(__name__)

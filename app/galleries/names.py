@@ -9,6 +9,7 @@ from zoneinfo import available_timezones
 from pydantic import AfterValidator, Field
 
 from nasion.app.base.input_types import Label
+from nasion.core.sheets.groups import SEPARATOR, group_name
 
 # A subject id may hold slashes, so it must not end as one of the routes below a subject does.
 ROUTE_ENDING = re.compile(r"/(export|unlock|samples(/[^/]*)?)$")
@@ -30,10 +31,9 @@ def _addressable(name: str) -> str:
 
 
 def _group(name: str) -> str:
-    """People type it in any case, and list several in one cell."""
-    if set(name) & set(',;|"'):
+    if SEPARATOR.search(name) or '"' in name:
         raise ValueError("a group's name must not hold a comma, a semicolon, a bar or a quote")
-    return " ".join(name.lower().split())
+    return group_name(name)
 
 
 @cache

@@ -7,10 +7,11 @@ from sqlalchemy import Connection, select
 
 from nasion.app.audit.log import AuditLog
 from nasion.app.base.caller import SYSTEM
+from nasion.app.base.environment import admin_key_file
 from nasion.app.base.private_files import write_secret
 from nasion.app.keys.store import add_key, digest_of, new_key, revoke_keys
 from nasion.app.keys.tables import api_keys
-from nasion.app.settings import Settings, admin_key_file
+from nasion.app.settings import Settings
 from nasion.core.base.errors import InputError
 
 ADVISED_LENGTH = 20
@@ -23,8 +24,8 @@ def ensure_admin_key(connection: Connection, settings: Settings, audit: AuditLog
         _adopt(connection, audit, key)
     elif connection.scalar(select(api_keys.c.id).limit(1)) is None:
         log.info("Made the first admin key. It is in %s", reset_admin_key(connection, settings, audit))
-    elif admin_key_file(settings).exists():
-        log.info("The generated admin key is in %s", admin_key_file(settings))
+    elif admin_key_file(settings.data_dir).exists():
+        log.info("The generated admin key is in %s", admin_key_file(settings.data_dir))
 
 
 def _adopt(connection: Connection, audit: AuditLog, key: str) -> None:
@@ -44,5 +45,5 @@ def reset_admin_key(connection: Connection, settings: Settings, audit: AuditLog,
     revoke_keys(connection, audit, SYSTEM, api_keys.c.role == "admin" if revoke_all else api_keys.c.origin != "api")
     key = new_key()
     add_key(connection, audit, SYSTEM, key, "admin", "admin", origin="host")
-    write_secret(admin_key_file(settings), key)
-    return admin_key_file(settings)
+    write_secret(admin_key_file(settings.data_dir), key)
+    return admin_key_file(settings.data_dir)

@@ -13,6 +13,7 @@ from sqlalchemy import Column, Connection, LargeBinary, func, select, tuple_
 
 from nasion.app.base.caller import SYSTEM
 from nasion.app.base.clock import now
+from nasion.app.base.environment import read_secret
 from nasion.app.base.private_files import write_secret
 from nasion.app.crypto.secret_keys import generate, generated_files, secret_keys, unwrap, wrap
 from nasion.app.crypto.tables import data_keys
@@ -34,7 +35,6 @@ from nasion.app.maintenance.sealed_values import (
     sealed_columns,
 )
 from nasion.app.runtime.runtime import Runtime
-from nasion.app.settings import read_secret
 from nasion.core.base.errors import InputError
 
 BATCH_ROWS = 100

@@ -3,21 +3,21 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from platformdirs import user_data_path
 from pydantic import AnyUrl, Field, SecretStr, UrlConstraints, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from nasion.app.base.environment import DEFAULT_HOST, DEFAULT_PORT, PREFIX, default_data_dir, given_secret
 from nasion.core.base.errors import InputError
 
 Secret = Literal["database_url", "admin_key", "secret_key", "next_secret_key", "mqtt_password"]
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="NASION_", env_ignore_empty=True, frozen=True, allow_inf_nan=False)
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True, allow_inf_nan=False)
 
-    host: str = "127.0.0.1"
-    port: int = Field(8000, ge=0, le=65535)
-    data_dir: Path = Field(default_factory=lambda: user_data_path("nasion", appauthor=False))
+    host: str = DEFAULT_HOST
+    port: int = Field(DEFAULT_PORT, ge=0, le=65535)
+    data_dir: Path = Field(default_factory=default_data_dir)
     log_level: str = Field("info", pattern="(?i)^(debug|info|warning|error)$")
     shutdown_seconds: int = Field(20, ge=1)
 
@@ -57,20 +57,11 @@ class Settings(BaseSettings):
         """The secret's value now. Its file is read at every call, so a new key needs no restart."""
         value: SecretStr | None = getattr(self, name)
         file: Path | None = getattr(self, f"{name}_file")
-        variable = f"NASION_{name.upper()}"
-        if value and file:
-            raise InputError(f"Set {variable} or {variable}_FILE, not both.")
-        if file:
-            content = read_secret(file)
-            # Taken for unset, these would start a new database, or make a key that nobody keeps a copy of.
-            if content is None and name in ("database_url", "secret_key"):
-                raise InputError(f"{file} is empty. Fill it, or remove {variable}_FILE.")
-            return content
-        return (value.get_secret_value().strip() or None) if value else None
-
-
-def read_secret(file: Path) -> str | None:
-    return file.read_text(encoding="utf-8-sig").strip() or None
+        secret = given_secret(name, value.get_secret_value() if value else None, file)
+        # Taken for unset, these would start a new database, or make a key that nobody keeps a copy of.
+        if file and secret is None and name in ("database_url", "secret_key"):
+            raise InputError(f"{file} is empty. Fill it, or remove {PREFIX}{name.upper()}_FILE.")
+        return secret
 
 
 def load_settings() -> Settings:
@@ -79,7 +70,3 @@ def load_settings() -> Settings:
     except ValidationError as error:
         faults = (f"NASION_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
         raise InputError(" ".join(faults)) from None
-
-
-def admin_key_file(settings: Settings) -> Path:
-    return settings.data_dir / "admin-key"

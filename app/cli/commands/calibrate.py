@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from nasion.app.cli import workbench
-from nasion.app.cli.commands.host import AsJson
+from nasion.app.cli.options import AsJson
 
 cli = typer.Typer()
 

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from nasion.app.cli.commands.host import AsJson
-from nasion.app.cli.options import SERVICE_PANEL, grouped, service
+from nasion.app.cli.options import SERVICE_PANEL, AsJson, grouped, service
 from nasion.app.cli.output import ERROR_EXIT_CODE, echo, report
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nasion.app.cli.commands.host import AsJson
-from nasion.app.cli.options import SERVICE_PANEL, Gallery, Yes, grouped, scan_options, service
+from nasion.app.cli.attempts import Window, report_attempts
+from nasion.app.cli.options import SERVICE_PANEL, AsJson, Gallery, Yes, given, grouped, listed, scan_options, service
 from nasion.app.cli.output import confirm, report, report_list, report_members
 from nasion.app.client.reply import Reply
 from nasion.core.base.errors import InputError
@@ -31,16 +31,17 @@ def door_options(
     max_angle_degrees: Annotated[float | None, _about_door("Off the camera's axis. 25 at first.")] = None,
     no_zone: Annotated[bool, _about_door("A face counts anywhere in view.", "--no-zone")] = False,
     card_format: Annotated[str | None, _about_door("Present cards as 26-bit, 34-bit or raw; or none.")] = None,
+    group: Annotated[list[str] | None, _about_door("Admit only these. May be repeated.", "--group", "--groups")] = None,
+    everybody: Annotated[bool, _about_door("Admit all groups, and those in none, as at first.", "--everybody")] = False,
 ) -> Reply:
-    zone = _given({"nearest_mm": nearest_mm, "farthest_mm": farthest_mm, "max_angle_degrees": max_angle_degrees})
+    zone = given({"nearest_mm": nearest_mm, "farthest_mm": farthest_mm, "max_angle_degrees": max_angle_degrees})
     if zone and no_zone:
         raise InputError("Give either --no-zone or the zone's limits.")
     settings: Reply = {"zone": zone or None} if zone or no_zone else {}
+    if group and everybody:
+        raise InputError("Give either --everybody or --group.")
+    settings |= {"groups": None if everybody else listed(group)} if group or everybody else {}
     return settings | ({"card_format": None if card_format == "none" else card_format} if card_format else {})
-
-
-def _given(members: Reply) -> Reply:
-    return {name: value for name, value in members.items() if value is not None}
 
 
 @devices.command("list")
@@ -52,11 +53,12 @@ def list_devices(client: "Client", as_json: AsJson = False) -> None:
         seen = each["activity"]
         refused = f"{sum(seen['refusals'].values())} of {seen['attempts']}"
         scores = seen["drift"] and ("drifting" if seen["drift"]["drifting"] else "steady")
-        return each["name"], each["gallery"], seen["last_seen_at"], refused, next(iter(seen["refusals"]), None), scores
+        admits = "everybody" if each["groups"] is None else each["groups"] or "nobody"
+        mostly = next(iter(seen["refusals"]), None)
+        return each["name"], each["gallery"], admits, seen["last_seen_at"], refused, mostly, scores
 
-    report_list(
-        as_json, client.items("devices"), ("Device", "Gallery", "Last seen", "Refused", "Mostly", "Scores"), row
-    )
+    header = "Device", "Gallery", "Admits", "Last seen", "Refused", "Mostly", "Scores"
+    report_list(as_json, client.items("devices"), header, row)
 
 
 @devices.command("show")
@@ -66,13 +68,20 @@ def show_device(client: "Client", name: Name, as_json: AsJson = False) -> None:
     report_members(as_json, client.call("GET", "devices", name))
 
 
+@devices.command("attempts")
+@grouped(window=Window, client=service)
+def list_attempts(client: "Client", window: Window, name: Name, as_json: AsJson = False) -> None:
+    """List a device's attempts, with their causes, scores and quality."""
+    report_attempts(as_json, client, client.call("GET", "devices", name)["gallery"], window, device_id=name)
+
+
 @devices.command("create")
 @grouped(camera=scan_options, door=door_options, client=service)
 def create_device(
     client: "Client", camera: "Options", door: Reply, name: Name, gallery: Gallery = "default", as_json: AsJson = False
 ) -> None:
     """Register a device. Then give it a key: nasion keys create NAME --role door --device NAME."""
-    made = client.call("POST", "devices", json={"name": name, "gallery": gallery} | _given(dict(camera)) | door)
+    made = client.call("POST", "devices", json={"name": name, "gallery": gallery} | given(camera) | door)
     report(as_json, made, f"Created the device {made['name']} in {made['gallery']}.")
 
 
@@ -80,7 +89,7 @@ def create_device(
 @grouped(camera=scan_options, door=door_options, client=service)
 def update_device(client: "Client", camera: "Options", door: Reply, name: Name, as_json: AsJson = False) -> None:
     """Change the settings that are given."""
-    report_members(as_json, client.call("PATCH", "devices", name, json=_given(dict(camera)) | door))
+    report_members(as_json, client.call("PATCH", "devices", name, json=given(camera) | door))
 
 
 @devices.command("delete")

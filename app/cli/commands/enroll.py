@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nasion.app.cli.commands.host import AsJson
-from nasion.app.cli.options import SERVICE_PANEL, Gallery, grouped, scan_options, service
+from nasion.app.cli.options import SERVICE_PANEL, AsJson, Gallery, grouped, scan_options, service
 from nasion.app.cli.output import ERROR_EXIT_CODE, report
 from nasion.app.client.reply import Reply
 from nasion.core.base.errors import InputError

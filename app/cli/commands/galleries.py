@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nasion.app.cli.commands.host import AsJson
-from nasion.app.cli.options import SERVICE_PANEL, Yes, grouped, service
+from nasion.app.cli.options import SERVICE_PANEL, AsJson, Yes, given, grouped, service
 from nasion.app.cli.output import confirm, echo, report, report_list, report_members
+from nasion.app.client.reply import Reply
 
 if TYPE_CHECKING:
     from nasion.app.client.connection import Client
@@ -22,7 +22,7 @@ Name = Annotated[str, typer.Argument(help="Its name.")]
 @grouped(client=service)
 def list_galleries(client: "Client", as_json: AsJson = False) -> None:
     """List the galleries."""
-    members = ("name", "model", "subjects", "max_fmr", "max_fpir")
+    members = ("name", "model", "subjects", "max_fmr", "max_fpir", "time_zone")
     report_list(as_json, client.items("galleries"), members, lambda each: [each[member] for member in members])
 
 
@@ -70,20 +70,30 @@ def retain_subjects(
     report_members(as_json, changed)
 
 
-@galleries.command("create")
-@grouped(client=service)
-def create_gallery(
-    client: "Client",
-    name: Name,
+def gallery_options(
     model: Annotated[str | None, typer.Option("--model", "-m", help="One of the service's models.")] = None,
     max_fmr: Annotated[float | None, typer.Option(help="The false match rate to hold, as a fraction.")] = None,
     max_fpir: Annotated[float | None, typer.Option(help="The share of strangers that identify may name.")] = None,
-    as_json: AsJson = False,
-) -> None:
+    time_zone: Annotated[str | None, typer.Option(help="Where its dates count, such as Europe/Berlin.")] = None,
+    require_consent: Annotated[bool | None, typer.Option(help="Enrolment needs a consent reference.")] = None,
+) -> Reply:
+    rates = {"max_fmr": max_fmr, "max_fpir": max_fpir}
+    return given({"model": model, **rates, "time_zone": time_zone, "require_consent": require_consent})
+
+
+@galleries.command("create")
+@grouped(settings=gallery_options, client=service)
+def create_gallery(client: "Client", settings: Reply, name: Name, as_json: AsJson = False) -> None:
     """Create a gallery."""
-    given = {"name": name, "model": model, "max_fmr": max_fmr, "max_fpir": max_fpir}
-    made = client.call("POST", "galleries", json={key: value for key, value in given.items() if value is not None})
+    made = client.call("POST", "galleries", json={"name": name, **settings})
     report(as_json, made, f"Created the gallery {made['name']}, with the model {made['model']}.")
+
+
+@galleries.command("update")
+@grouped(settings=gallery_options, client=service)
+def update_gallery(client: "Client", settings: Reply, name: Name, as_json: AsJson = False) -> None:
+    """Change the settings that are given."""
+    report_members(as_json, client.call("PATCH", "galleries", name, json=settings))
 
 
 @galleries.command("delete")

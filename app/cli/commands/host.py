@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from nasion.app.cli.options import AsJson
 from nasion.app.cli.output import columns, report
 
 if TYPE_CHECKING:
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
 
 cli = typer.Typer()
 PANEL = "On the host"
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
 def _damage_lines(damaged: "Sequence[Damage]") -> list[str]:

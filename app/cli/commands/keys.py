@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nasion.app.cli.commands.host import AsJson
-from nasion.app.cli.options import SERVICE_PANEL, grouped, service
+from nasion.app.cli.options import SERVICE_PANEL, AsJson, grouped, service
 from nasion.app.cli.output import echo, report, report_list
 from nasion.app.client.reply import Reply
 

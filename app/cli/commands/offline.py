@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nasion.app.cli.commands.host import AsJson
-from nasion.app.cli.options import ScanFile, grouped, scan_options
+from nasion.app.cli.options import AsJson, ScanFile, grouped, scan_options
 from nasion.app.cli.output import columns, decide, report
 from nasion.app.cli.workbench import require_writable
 from nasion.core.base.errors import InputError

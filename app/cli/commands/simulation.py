@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from nasion.app.cli.commands.host import AsJson
+from nasion.app.cli.options import AsJson
 from nasion.app.cli.output import report
 from nasion.app.cli.workbench import PANEL, Jobs, Seed, loading, require_writable
 from nasion.core.base.errors import InputError

@@ -2,7 +2,7 @@
 
 import typer
 
-from nasion.app.cli.commands.host import AsJson
+from nasion.app.cli.options import AsJson
 from nasion.app.cli.output import report
 
 cli = typer.Typer()

@@ -307,7 +307,7 @@ def test_a_device_is_made_changed_used_and_deleted(nasion, gallery, tmp_path):
     assert (changed["zone"]["nearest_mm"], changed["card_format"], changed["fx"]) == (900, None, 400)
     assert "Step back" in nasion(*identify).err
     (row,) = (line for line in nasion("devices", "list").out.splitlines() if name in line)
-    assert row.split()[3:] == ["1", "of", "2", "before_zone", "-"]
+    assert row.split()[4:] == ["1", "of", "2", "before_zone", "-"]
     assert "activity.refusals.before_zone" in nasion("devices", "show", name).out
     assert nasion("devices", "delete", name, "--yes").code == 0
     assert nasion(*identify, "--json").json["code"] == "unauthenticated"
