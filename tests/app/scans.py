@@ -127,3 +127,23 @@ class Gallery:
 
     def audit(self, **filters):
         return self.server.admin.get("/v1/audit", params={"gallery": self.name, **filters}).json()["items"]
+
+
+class Door:
+    """A new device with a key that is bound to it."""
+
+    def __init__(self, gallery, role="door", **settings):
+        self.name, self.admin = unique("door"), gallery.server.admin
+        self.path = f"/v1/devices/{self.name}"
+        self.admin.post("/v1/devices", json={"name": self.name, "gallery": gallery.name, **settings}).raise_for_status()
+        made = self.admin.post("/v1/keys", json={"role": role, "device": self.name}).raise_for_status().json()
+        self.client = gallery.server.client(made["key"])
+
+    def ask(self, route, *scans, **fields):
+        return send(self.client, route, *scans, **fields)
+
+    def details(self):
+        return self.admin.get(self.path).raise_for_status().json()
+
+    def patch(self, **changes):
+        return self.admin.patch(self.path, json=changes)

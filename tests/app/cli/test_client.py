@@ -1,11 +1,8 @@
 """The commands that talk to a service or need none. Most run `main` in this process, which spares the imports."""
 
-import io
-import json
 import shutil
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import httpx2
 import pytest
@@ -16,42 +13,17 @@ from nasion.app.api.problem_replies import problem_reply
 from nasion.app.base.caller import SYSTEM
 from nasion.app.base.problem import unavailable
 from nasion.app.cli import enrolment
-from nasion.app.cli.main import build, main
+from nasion.app.cli.main import build
 from nasion.app.client.connection import Client, Refusal, connect
 from nasion.app.galleries.store import find_gallery
 from nasion.app.galleries.tables import subjects
 from nasion.app.keys.store import add_key
 from nasion.core import library
-from tests.app.scans import A, Gallery, beside
+from tests.app.scans import A, beside
 from tests.needs import EXAMPLES
 
 NEUTRAL, SMILE, STRANGER = (EXAMPLES / f"{name}.ply" for name in ("a-neutral", "a-smile", "stranger"))
 AWKWARD = "<b>Zoë</b> [bold]?#%"
-
-
-@pytest.fixture
-def nasion(sqlite_server, monkeypatch, capsys, tmp_path):
-    """Runs a command as on the server's own machine."""
-    for name in ("URL", "API_KEY", "API_KEY_FILE", "HOST"):
-        monkeypatch.delenv(f"NASION_{name}", raising=False)
-    monkeypatch.setenv("NASION_PORT", str(sqlite_server.settings["port"]))
-    monkeypatch.setenv("NASION_ADMIN_KEY", sqlite_server.admin_key)
-    monkeypatch.setenv("NASION_DATA_DIR", str(tmp_path / "data"))
-
-    def run(*arguments, typed=""):
-        monkeypatch.setattr(sys, "argv", ["nasion", *map(str, arguments)])
-        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
-        with pytest.raises(SystemExit) as ending:
-            main()
-        out, err = capsys.readouterr()
-        return SimpleNamespace(code=ending.value.code, out=out, err=err, json="--json" in arguments and json.loads(out))
-
-    return run
-
-
-@pytest.fixture
-def gallery(sqlite_server):
-    return Gallery(sqlite_server)
 
 
 @pytest.fixture

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from harness.servers import unique
 from nasion.app.audit.tables import audit_log
 from nasion.app.base.clock import new_id, now
-from tests.app.scans import A_AGAIN, STRANGER, WALL, A, Gallery, beside, face, ply, refusal, send
+from tests.app.scans import A_AGAIN, STRANGER, WALL, A, Door, Gallery, beside, face, ply, refusal, send
 from tests.needs import EXAMPLES
 
 FRAME = (EXAMPLES / "a-depth.png").read_bytes()
@@ -17,24 +16,6 @@ CAMERA = {"fx": 400, "fy": 400, "cx": 94.5, "cy": 109.5, "depth_unit_mm": 0.1}
 def standing(scan, distance=600, x=0):
     """As a camera's own points."""
     return ply(face(scan).points() * [1, -1, -1] + [x, 0, distance])
-
-
-class Door:
-    def __init__(self, gallery, role="door", **settings):
-        self.name, self.admin = unique("door"), gallery.server.admin
-        self.path = f"/v1/devices/{self.name}"
-        self.admin.post("/v1/devices", json={"name": self.name, "gallery": gallery.name, **settings}).raise_for_status()
-        made = self.admin.post("/v1/keys", json={"role": role, "device": self.name}).raise_for_status().json()
-        self.client = gallery.server.client(made["key"])
-
-    def ask(self, route, *scans, **fields):
-        return send(self.client, route, *scans, **fields)
-
-    def details(self):
-        return self.admin.get(self.path).raise_for_status().json()
-
-    def patch(self, **changes):
-        return self.admin.patch(self.path, json=changes)
 
 
 @pytest.fixture
