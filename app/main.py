@@ -18,6 +18,7 @@ from nasion.app.api.routes import (
     health,
     keys,
     recognition,
+    roster,
     subjects,
     webhooks,
 )
@@ -38,6 +39,7 @@ ROUTERS = [
     galleries.router,
     calibration.router,
     subjects.router,
+    roster.router,
     attempts.router,
     devices.router,
     keys.router,

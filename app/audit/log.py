@@ -45,7 +45,7 @@ class AuditLog:
         """Returns the entry's id, which is also the decision's and the event's. Nothing biometric goes in `details`."""
         entry_id, at = new_id(), now()
         about = {"outcome": outcome, "gallery": gallery, "subject_id": subject_id, "device_id": device_id}
-        who = {"key_id": caller.key_id, "key_name": caller.name, "request_id": caller.request_id}
+        who = _who(caller)
         how = {"score": score, "threshold": threshold, "threshold_rule": threshold_rule, "model": model}
         connection.execute(INSERT, {"id": entry_id, "at": at, "action": action, "details": details} | about | who | how)
 
@@ -57,5 +57,23 @@ class AuditLog:
                 data["subject_id"] = None  # a listener may take a name for a match
             after_commit(connection, self._metrics.decisions.labels(action, outcome).inc)
         if announce:
-            self._outbox.add(connection, Event(entry_id, action, at, at + life, data))
+            self._outbox.add(connection, [Event(entry_id, action, at, at + life, data)])
         return entry_id
+
+    def record_many(
+        self, connection: Connection, caller: Caller, action: str, gallery: str, by_subject: Mapping[str, Any]
+    ) -> None:
+        """As `record` would one change after another, each with its subject's details, in a few statements."""
+        at, who, entries, events = now(), _who(caller), [], []
+        for subject_id, details in by_subject.items():
+            entry_id = new_id()
+            about = {"outcome": "ok", "gallery": gallery, "subject_id": subject_id, "device_id": None}
+            entries.append({"id": entry_id, "at": at, "action": action, "details": details, **about, **who})
+            events.append(Event(entry_id, action, at, at + CHANGE_EVENT_LIFE, about | {"key_id": caller.key_id}))
+        if entries:
+            connection.execute(INSERT, entries)
+            self._outbox.add(connection, events)
+
+
+def _who(caller: Caller) -> dict[str, str | None]:
+    return {"key_id": caller.key_id, "key_name": caller.name, "request_id": caller.request_id}

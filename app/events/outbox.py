@@ -1,7 +1,8 @@
 """Queues an event for its webhooks in the caller's transaction, so that it is sent if and only if that commits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import product
 
 from sqlalchemy import Connection, bindparam, or_, select
 
@@ -26,17 +27,20 @@ class Outbox:
         self.on_event: list[Callable[[Event], None]] = []
         self.on_queued: list[Callable[[], object]] = []
 
-    def add(self, connection: Connection, event: Event) -> None:
-        wanted_by = connection.scalars(SUBSCRIBERS, {"type": event.type, "gallery": event.data.get("gallery")}).all()
-        if wanted_by:
-            self.queue(connection, event, list(wanted_by))
-        for listener in self.on_event:
+    def add(self, connection: Connection, events: Sequence[Event]) -> None:
+        """They are of one type, and of one gallery."""
+        kind = {"type": events[0].type, "gallery": events[0].data.get("gallery")}
+        if wanted_by := connection.scalars(SUBSCRIBERS, kind).all():
+            self.queue(connection, events, wanted_by)
+        for listener, event in product(self.on_event, events):
             after_commit(connection, partial(listener, event))
 
-    def queue(self, connection: Connection, event: Event, webhook_ids: list[str]) -> None:
-        times = {"due_at": event.timestamp, "expires_at": event.expires_at}
-        delivery = {"event_id": event.id, "body": event.json(), "attempts": 0, **times}
-        connection.execute(QUEUE, [delivery | {"webhook_id": webhook_id} for webhook_id in webhook_ids])
+    def queue(self, connection: Connection, events: Sequence[Event], webhook_ids: Sequence[str]) -> None:
+        due = [
+            {"event_id": event.id, "body": event.json(), "due_at": event.timestamp, "expires_at": event.expires_at}
+            for event in events
+        ]
+        connection.execute(QUEUE, [each | {"attempts": 0, "webhook_id": to} for each, to in product(due, webhook_ids)])
         for listener in self.on_queued:
             after_commit(connection, listener)
 

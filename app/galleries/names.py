@@ -51,6 +51,7 @@ def _time_zone(name: str) -> str:
 Text = Annotated[Label, AfterValidator(_plain)]
 SubjectId = Annotated[Text, AfterValidator(_addressable)]
 Consent = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_plain)]
+Credentials = Annotated[list[Text], Field(max_length=32), AfterValidator(lambda cards: sorted(set(cards)))]
 GalleryName = Annotated[str, Field(pattern=r"^\w([\w .-]*\w)?$", max_length=64)]
 Group = Annotated[str, Field(max_length=64), AfterValidator(_plain), AfterValidator(_group)]
 Groups = Annotated[list[Group], Field(max_length=64), AfterValidator(lambda names: sorted(set(names)))]

@@ -1,18 +1,19 @@
 """A subject's record: the members that people and sheets edit."""
 
 from bisect import insort
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import to_json
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Select, select
 
 from nasion.app.audit.changes import what_changed
 from nasion.app.base.caller import Caller
 from nasion.app.base.input_types import Day, Moment, without_defaults
 from nasion.app.crypto.vault import Damaged, Vault
-from nasion.app.galleries.names import Consent, Groups, Text
+from nasion.app.galleries.names import Consent, Credentials, Groups, Text
 from nasion.app.galleries.store import Gallery
 from nasion.app.galleries.subjects import Subject, change_subject, require_consent, set_credentials
 from nasion.app.galleries.tables import credentials
@@ -20,7 +21,6 @@ from nasion.app.runtime.runtime import Runtime
 from nasion.core.sheets.days import end_of, start_of
 
 MAX_METADATA_BYTES = 16 * 1024
-MAX_CREDENTIALS = 32
 # The audit log outlives an erasure, so of these it learns only that they changed.
 PERSONAL = ("display_name", "metadata", "credentials", "consent")
 DAYS = {"first_day": ("valid_from", start_of), "last_day": ("valid_until", end_of)}
@@ -44,7 +44,7 @@ class SubjectChange(BaseModel):
     valid_until: Moment | None = None
     first_day: Day | None = Field(None, description="Sets `valid_from` to its start in the gallery's time zone.")
     last_day: Day | None = Field(None, description="Sets `valid_until` to its end in the gallery's time zone.")
-    credentials: list[Text] = Field([], max_length=MAX_CREDENTIALS, description="Card numbers and the like.")
+    credentials: Credentials = Field([], description="Card numbers and the like.")
     groups: Groups = Field([], description="A device can admit only certain groups.")
     consent: Consent | None = None
 
@@ -61,8 +61,6 @@ class SubjectChange(BaseModel):
         for name, (moment, edge_of) in DAYS.items():
             if name in sent:
                 sent[moment] = (day := sent.pop(name)) and edge_of(day, time_zone)
-        if "credentials" in sent:
-            sent["credentials"] = sorted(set(self.credentials))
         return sent
 
 
@@ -72,8 +70,8 @@ class Cards(list[str]):
     damaged = 0
 
 
-def cards_of(connection: Connection, vault: Vault, keys: Sequence[int]) -> dict[int, Cards]:
-    cards = {key: Cards() for key in keys}
+def cards_of(connection: Connection, vault: Vault, keys: Sequence[int] | Select[int]) -> dict[int, Cards]:
+    cards: dict[int, Cards] = defaultdict(Cards)
     for digest, key, sealed in connection.execute(select(credentials).where(credentials.c.subject_key.in_(keys))).all():
         try:
             insort(cards[key], vault.open(credentials.c.value, sealed, digest).decode())

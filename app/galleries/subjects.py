@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 from nasion.app.base.caller import Caller
 from nasion.app.base.clock import now
 from nasion.app.base.problem import Problem
+from nasion.app.db.chunks import in_chunks
 from nasion.app.galleries.lessons import note_erasure
 from nasion.app.galleries.store import Gallery, advance
 from nasion.app.galleries.tables import credentials, removals, subjects
@@ -44,6 +45,10 @@ def folded(*texts: str | None) -> str:
     return "".join(each for each in apart if not unicodedata.combining(each)).translate(PLAIN_MARKS)
 
 
+def search_text(subject: Mapping[str, Any]) -> str:
+    return folded(subject["name"], subject["display_name"], *subject["groups"])
+
+
 def subject_row(gallery: Gallery, name: str, version: int) -> dict[str, Any]:
     times = dict.fromkeys(["created_at", "last_used_at"], now())
     return {"gallery_id": gallery.id, "name": name, "version": version, "search_text": folded(name), **times}
@@ -60,11 +65,7 @@ def change_subject(connection: Connection, gallery: Gallery, subject: Subject, c
     if after["valid_from"] and after["valid_until"] and after["valid_from"] >= after["valid_until"]:
         raise InputError("valid_until must be later than valid_from.")
     (version,) = advance(connection, gallery)
-    values = {
-        **changes,
-        "version": version,
-        "search_text": folded(subject.name, after["display_name"], *after["groups"]),
-    }
+    values = {**changes, "version": version, "search_text": search_text(after)}
     connection.execute(subjects.update().where(subjects.c.id == subject.id).values(values))
 
 
@@ -76,16 +77,27 @@ def require_consent(gallery: Gallery, consent: str | None) -> None:
 def set_credentials(
     runtime: Runtime, connection: Connection, gallery: Gallery, subject: Subject, values: Sequence[str]
 ) -> None:
-    connection.execute(credentials.delete().where(credentials.c.subject_key == subject.id))
-    by_digest = {runtime.vault.digest(gallery.id, value): value for value in values}
-    holder = connection.scalar(select(subjects.c.name).join(credentials).where(credentials.c.digest.in_(by_digest)))
+    wanted = credentials.c.digest.in_([runtime.vault.digest(gallery.id, value) for value in values])
+    holder = connection.scalar(select(subjects.c.name).join(credentials).where(wanted, subjects.c.id != subject.id))
     if holder is not None:
         detail = f"One of these credentials belongs to the subject {holder!r}. Take it from there first."
         raise Problem(409, "credential_taken", detail, subject_id=holder)
-    seal = runtime.vault.sealer(connection)
-    for digest, value in by_digest.items():
-        sealed = seal(credentials.c.value, value.encode(), digest)
-        connection.execute(credentials.insert(), {"digest": digest, "subject_key": subject.id, "value": sealed})
+    replace_credentials(runtime, connection, gallery, {subject.id: values})
+
+
+def replace_credentials(
+    runtime: Runtime, connection: Connection, gallery: Gallery, by_subject_key: Mapping[int, Sequence[str]]
+) -> None:
+    """All are taken away before any is given, so that cards can change hands."""
+    for keys in in_chunks(by_subject_key):
+        connection.execute(credentials.delete().where(credentials.c.subject_key.in_(keys)))
+    seal, rows = runtime.vault.sealer(connection), []
+    for key, values in by_subject_key.items():
+        for digest, value in {runtime.vault.digest(gallery.id, value): value for value in values}.items():
+            sealed = seal(credentials.c.value, value.encode(), digest)
+            rows.append({"digest": digest, "subject_key": key, "value": sealed})
+    if rows:
+        connection.execute(credentials.insert(), rows)
 
 
 def erase_subjects(

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from fastapi.exceptions import RequestValidationError
 from pydantic import (
+    BaseModel,
     ConfigDict,
     Field,
     PrivateAttr,
@@ -44,13 +45,8 @@ class WithoutNull(GenerateJsonSchema):
         return self.generate_inner(schema["schema"]) if schema["default"] is None else super().default_schema(schema)
 
 
-class ScanForm(Camera):
+class MultipartForm(BaseModel):
     model_config = ConfigDict(hide_input_in_errors=True)
-
-    scan: Frames = Field(description="A scan file. Repeat the field for a burst of frames of one person.", repr=False)
-    device_id: Text | None = Field(None, description="Who asks. A registered device gives its gallery and camera.")
-    distortion: Annotated[Distortion, WithJsonSchema({"type": "string"})] | None = Field(None, description=DISTORTION)
-    _bound_device: Device | None = PrivateAttr(None)
 
     @classmethod
     def read(cls, form: Form) -> Self:
@@ -69,6 +65,13 @@ class ScanForm(Camera):
     def openapi(cls) -> dict[str, Any]:
         schema = cls.model_json_schema(schema_generator=WithoutNull)
         return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}}
+
+
+class ScanForm(MultipartForm, Camera):
+    scan: Frames = Field(description="A scan file. Repeat the field for a burst of frames of one person.", repr=False)
+    device_id: Text | None = Field(None, description="Who asks. A registered device gives its gallery and camera.")
+    distortion: Annotated[Distortion, WithJsonSchema({"type": "string"})] | None = Field(None, description=DISTORTION)
+    _bound_device: Device | None = PrivateAttr(None)
 
     @property
     def bound_device(self) -> Device | None:

@@ -18,7 +18,6 @@ from nasion.app.workers.tasks import Upload
 from nasion.core.base.errors import InputError, TooLarge
 from nasion.core.scans.limits import MAX_BYTES
 
-SCAN_FIELDS = ("scan", "other")
 MAX_FRAMES = 32
 MAX_FIELDS = 32
 MAX_FIELD_BYTES = 2048
@@ -26,6 +25,18 @@ MAX_BODY_BYTES = MAX_BYTES + (1 << 16)  # all scans of a request, and room for i
 MAX_UPLOAD_SECONDS = 300
 MAX_SILENCE_SECONDS = 30
 KEPT_FOR_DOORS = 1 / 4
+
+
+@dataclass(frozen=True)
+class Files:
+    """What a route takes as files."""
+
+    fields: tuple[str, ...]
+    most_bytes: int  # with the other fields
+    too_large: str  # what to say, after the limit
+
+
+SCANS = Files(("scan", "other"), MAX_BODY_BYTES, "of scans. Crop them to the head, or thin them.")
 
 
 @dataclass
@@ -40,10 +51,11 @@ class Form:
 
 
 class FormReader:
-    def __init__(self, content_type: str) -> None:
+    def __init__(self, content_type: str, file_fields: tuple[str, ...]) -> None:
+        self._file_fields, self._main_field = file_fields, file_fields[0]
         kind, options = parse_options_header(content_type)
         if kind.lower() != b"multipart/form-data" or not options.get(b"boundary"):
-            raise InputError("Send multipart/form-data with the file in `scan`, as `curl -F scan=@face.ply` does.")
+            raise InputError(f"Send multipart/form-data, as `curl -F {self._main_field}=@FILE` does.")
         self.form = Form()
         self.complete = False
         self._header, self._value, self._data = b"", b"", io.BytesIO()
@@ -82,13 +94,14 @@ class FormReader:
 
     def _on_part_data(self, data: bytes, start: int, end: int) -> None:
         self._data.write(memoryview(data)[start:end])
-        if self._name not in SCAN_FIELDS and self._data.tell() > MAX_FIELD_BYTES:
-            raise InputError(f"The field {self._name!r} has more than {MAX_FIELD_BYTES} bytes. A file goes in `scan`.")
+        if self._name not in self._file_fields and self._data.tell() > MAX_FIELD_BYTES:
+            advice = f"A file goes in `{self._main_field}`."
+            raise InputError(f"The field {self._name!r} has more than {MAX_FIELD_BYTES} bytes. {advice}")
 
     def _on_part_end(self) -> None:
         name, filename, data = self._name, self._filename, self._data.getvalue()
         self._name, self._filename, self._data = "", "", io.BytesIO()
-        if name in SCAN_FIELDS:
+        if name in self._file_fields:
             frames = self.form.scans.setdefault(name, [])
             if len(frames) == MAX_FRAMES:
                 raise TooLarge(f"A burst may have at most {MAX_FRAMES} frames.")
@@ -133,21 +146,21 @@ class Uploads:
         self.held_bytes = 0
 
     @asynccontextmanager
-    async def receive(self, request: Request, *, decides: bool) -> AsyncIterator[Form]:
+    async def receive(self, request: Request, *, decides: bool, files: Files = SCANS) -> AsyncIterator[Form]:
         stated = stated_bytes(request)
-        self._require_size(stated)
+        self._require_size(stated, files)
         clock = asyncio.get_running_loop().time
         last_moment = clock() + MAX_UPLOAD_SECONDS
         share, reader = Share(asyncio.timeout(MAX_SILENCE_SECONDS)), None
         try:
             try:
                 self._arriving.add(share)
-                reader = FormReader(request.headers.get("content-type", ""))
+                reader = FormReader(request.headers.get("content-type", ""), files.fields)
                 async with share.patience:
                     async for chunk in request.stream():
                         if share.pushed_out:
                             raise too_many_uploads()
-                        self._require_size(size := share.held_bytes + len(chunk))
+                        self._require_size(size := share.held_bytes + len(chunk), files)
                         reader.write(chunk)
                         reader.form.lane = lane_of(reader.form.frames, max(size, stated), decides=decides)
                         self._hold(share, len(chunk), reader.form.lane)
@@ -187,9 +200,9 @@ class Uploads:
         if not share.patience.expired():
             share.patience.reschedule(0)
 
-    def _require_size(self, size: int) -> None:
-        if size > (limit := min(MAX_BODY_BYTES, self._most_without_doors)):
-            raise TooLarge(f"A request may hold {limit >> 20} MB of scans. Crop them to the head, or thin them.")
+    def _require_size(self, size: int, files: Files) -> None:
+        if size > (limit := min(files.most_bytes, self._most_without_doors)):
+            raise TooLarge(f"A request may hold {limit >> 20} MB {files.too_large}")
 
 
 def stated_bytes(request: Request) -> int:

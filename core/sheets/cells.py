@@ -5,6 +5,7 @@ import re
 
 from nasion.core.base.errors import InputError
 
+EXACT_DIGITS = 15  # a spreadsheet keeps no more of a number
 UNCALCULATED = "#FORMULA!"  # stands for a workbook's formula that has no saved result
 SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|NAME\?|[A-Z/0_]+!|#+)")  # a row of hashes is a column too narrow
 TRUTHS = {
@@ -41,3 +42,8 @@ def number(column: str, cell: str) -> float:
     if not math.isfinite(value):
         raise InputError(f"{column} is {cell!r}. Write a plain number.")
     return value
+
+
+def listed(cell: str) -> list[str]:
+    """Several values in one cell."""
+    return [value for part in re.split(r"[,;|\r\n]", cell) if (value := part.strip())]

@@ -3,8 +3,10 @@
 import re
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from nasion.core.base.errors import InputError
+from nasion.core.sheets.days import LAST_MOMENT, end_of, start_of
 
 DateOrder = Literal["dmy", "mdy"]
 # In English, German, French and Spanish. Any beginning that only one month has will do.
@@ -31,6 +33,19 @@ TIME_OF_DAY = re.compile(
 )
 MAX_LENGTH = 64
 ADVICE = "Write it as 2099-12-31."
+
+
+def parse_moment(text: str, zone: str, *, end: bool, order: DateOrder | None = None) -> datetime:
+    """In UTC: the start or the `end` of a day in `zone`, or the moment that is written, there unless it says where."""
+    written = parse_date(text, order)
+    if not isinstance(written, datetime):
+        return (end_of if end else start_of)(written, zone)
+    if written.date() == date.max:  # in UTC it might lie beyond the calendar
+        return LAST_MOMENT
+    try:
+        return written.replace(tzinfo=written.tzinfo or ZoneInfo(zone)).astimezone(UTC)
+    except OverflowError:
+        raise InputError(f"{text!r}, which is out of range. {ADVICE}") from None
 
 
 def parse_date(text: str, order: DateOrder | None = None) -> date | datetime:

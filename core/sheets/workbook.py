@@ -4,7 +4,9 @@ import io
 import re
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, time, timedelta
 from itertools import islice
 from typing import Any
@@ -13,22 +15,44 @@ import openpyxl
 from openpyxl.utils import range_boundaries
 
 from nasion.core.base.errors import InputError, TooLarge
-from nasion.core.sheets.cells import UNCALCULATED
+from nasion.core.sheets.cells import EXACT_DIGITS, UNCALCULATED
 from nasion.core.sheets.grid import MAX_COLUMNS, MAX_TITLE_ROWS, Grid, IsHeader, Line
 
 MAX_UNPACKED_BYTES = 64 * 2**20
 MAX_PARTS = 1000
+MAX_VALUES = 1_000_000
 MAX_ROWS = 2**20  # as in Excel
-EXACT_DIGITS = 15  # a spreadsheet keeps no more of a number
+FORMULA = re.compile(rb"[<:]f[ >/]")
 MERGED_RANGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+SMALLER = "Save the one worksheet as CSV."
+Worksheet = Cell = Any  # openpyxl has no annotations
+
+# Its warnings are of what it would lose in saving the file, and some quote a cell.
+warnings.filterwarnings("ignore", module="openpyxl")
 
 
 def read_workbook(data: bytes, name: str, is_header: IsHeader, worksheet: str | None) -> Grid | None:
     """The one visible worksheet that has the header, or the one named. None if there is no header."""
-    try:
+    with _reading(name):
         _check_size(data, name)
-        with warnings.catch_warnings(action="ignore"):  # of what openpyxl would lose if it saved the file
-            return _grid(data, name, is_header, worksheet)
+        sheets = _opened(data, results=False).worksheets
+        if worksheet is None:
+            wanted = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+        elif not (wanted := [sheet for sheet in sheets if sheet.title.casefold() == worksheet.casefold()]):
+            raise InputError(f"{name} has no worksheet {worksheet!r}. It has {_titles(sheets)}.")
+        headers = {sheet: found for sheet in wanted if (found := _header(sheet, is_header))}
+    if len(headers) > 1:
+        raise InputError(f"{name} has a table on the worksheets {_titles(list(headers))}. Name the one to read.")
+    if not headers:
+        return None
+    ((sheet, (above, header)),) = headers.items()
+    return Grid(header, _lines(data, name, sheet, above, len(header)), worksheet=sheet.title)
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
     except (InputError, MemoryError):
         raise
     except Exception as error:  # a damaged file shows as any exception, whose text may quote a cell
@@ -38,83 +62,76 @@ def read_workbook(data: bytes, name: str, is_header: IsHeader, worksheet: str | 
 def _check_size(data: bytes, name: str) -> None:
     # Listing a zip file's parts takes time too, so their signatures are counted first.
     if data.count(b"PK\x01\x02") > MAX_PARTS:
-        raise TooLarge(f"{name} has more than {MAX_PARTS:,} parts. Save the one worksheet as CSV.")
+        raise TooLarge(f"{name} has more than {MAX_PARTS:,} parts. {SMALLER}")
     parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
     if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
-        raise TooLarge(f"{name} unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MB. Save the one worksheet as CSV.")
+        raise TooLarge(f"{name} unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MB. {SMALLER}")
     if any(part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for part in parts):
         raise zipfile.BadZipFile  # zipfile bounds what it unpacks at a time for deflate alone
 
 
-def _grid(data: bytes, name: str, is_header: IsHeader, worksheet: str | None) -> Grid | None:
-    def opened(results: bool) -> Any:
-        return openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=results, keep_links=False)
-
-    sheets = opened(results=False).worksheets
-    if worksheet is None:
-        wanted = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-    elif not (wanted := [sheet for sheet in sheets if sheet.title.casefold() == worksheet.casefold()]):
-        raise InputError(f"{name} has no worksheet {worksheet!r}. It has {_titles(sheets)}.")
-    headers = {sheet: found for sheet in wanted if (found := _header(sheet, is_header))}
-    if len(headers) > 1:
-        raise InputError(
-            f"{name} has a table on each of the worksheets {_titles(list(headers))}. Name the one to read."
-        )
-    if not headers:
-        return None
-    ((sheet, (above, header)),) = headers.items()
-    lines = dict(_lines(sheet, above + 1, MAX_ROWS))
-    if any(UNCALCULATED in cells for cells in lines.values()):
-        _fill_in_results(lines, opened(results=True)[sheet.title])
-    _fill_in_merged(lines, sheet)
-    return Grid(header, iter(lines.items()), worksheet=sheet.title)
+def _opened(data: bytes, *, results: bool) -> Any:
+    """openpyxl gives either the formulas or their saved results."""
+    return openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=results, keep_links=False)
 
 
-def _titles(sheets: list[Any]) -> str:
+def _titles(sheets: list[Worksheet]) -> str:
     return ", ".join(repr(sheet.title) for sheet in sheets)
 
 
-def _header(sheet: Any, is_header: IsHeader) -> Line | None:
-    return next((line for line in _lines(sheet, 1, MAX_TITLE_ROWS) if is_header(line[1])), None)
-
-
-def _rows(sheet: Any, first: int, last: int) -> Iterator[tuple[int, tuple[Any, ...]]]:
+def _rows(sheet: Worksheet, most: int = MAX_ROWS) -> Iterator[tuple[Cell, ...]]:
     sheet.reset_dimensions()  # some programs state too few rows, and the rest would go unread
-    return islice(enumerate(sheet.iter_rows(), 1), first - 1, last)
+    return islice(sheet.iter_rows(), most)
 
 
-def _lines(sheet: Any, first: int, last: int) -> Iterator[Line]:
-    for number, row in _rows(sheet, first, last):
-        if any(cells := [_text(cell) for cell in row[:MAX_COLUMNS]]):
+def _header(sheet: Worksheet, is_header: IsHeader) -> Line | None:
+    lines = enumerate((list(map(_text, row[:MAX_COLUMNS])) for row in _rows(sheet, MAX_TITLE_ROWS)), 1)
+    return next((line for line in lines if is_header(line[1])), None)
+
+
+def _lines(data: bytes, name: str, sheet: Worksheet, above: int, width: int) -> Iterator[Line]:
+    with _reading(name):
+        # Its own XML tells quickly how much it holds, and of merged cells, which openpyxl passes over when it streams.
+        with sheet._get_source() as source:
+            xml = source.read(MAX_UNPACKED_BYTES)
+        if xml.count(b"v>") + xml.count(b"is>") > 2 * MAX_VALUES:
+            raise TooLarge(f"{name} has more than {MAX_VALUES:,} cells. {SMALLER}")
+        results = _rows(_opened(data, results=True)[sheet.title]) if FORMULA.search(xml) else None
+        rows = ((row, next(results) if results else row) for row in _rows(sheet))
+        lines = (
+            (number, list(map(_result, row[:width], saved)))
+            for number, (row, saved) in enumerate(rows, 1)
+            if number > above and row
+        )
+        yield from _unmerged(lines, MERGED_RANGE.findall(xml), width)
+
+
+def _unmerged(lines: Iterator[Line], ranges: list[bytes], width: int) -> Iterator[Line]:
+    """A cell that is merged over several rows speaks for each of them."""
+    starting = defaultdict(list)
+    for left, top, _, bottom in (range_boundaries(cells.decode()) for cells in ranges):
+        if left <= width:
+            starting[top].append((left - 1, bottom))
+    merged: dict[int, tuple[int, str]] = {}
+    for number, cells in lines:
+        cells += [""] * (width - len(cells))
+        merged |= {column: (bottom, cells[column]) for column, bottom in starting.get(number, ())}
+        if any(cells):
+            for column, (bottom, text) in merged.items():
+                if number <= bottom:
+                    cells[column] = text
             yield number, cells
 
 
-def _fill_in_results(lines: dict[int, list[str]], results: Any) -> None:
-    """A formula's result is what the spreadsheet last saved. One that a program wrote has none, which is not empty."""
-    for number, row in _rows(results, 1, max(lines)):
-        for column, text in enumerate(lines.get(number, ())):
-            if text == UNCALCULATED and (row[column].value is not None or row[column].data_type == "str"):
-                lines[number][column] = _text(row[column])
+def _result(cell: Cell, saved: Cell) -> str:
+    """A formula that a program wrote has no saved result. That must not pass for an empty one, whose type is text."""
+    return UNCALCULATED if cell.data_type == "f" and saved.value is None and saved.data_type != "str" else _text(saved)
 
 
-def _fill_in_merged(lines: dict[int, list[str]], sheet: Any) -> None:
-    """A cell merged over several rows speaks for each. When streaming, openpyxl does not tell of those."""
-    with sheet._get_source() as source:
-        ranges = [range_boundaries(cells.decode()) for cells in MERGED_RANGE.findall(source.read())]
-    end = max(lines, default=0)
-    for left, top, _, bottom in ranges:
-        if left <= len(lines.get(top, ())):
-            for cells in filter(None, map(lines.get, range(top + 1, min(bottom, end) + 1))):
-                cells += [""] * (left - len(cells))
-                cells[left - 1] = lines[top][left - 1]
-
-
-def _text(cell: Any) -> str:
+def _text(cell: Cell) -> str:
     match cell.value:
         case None:
             return ""
-        case _ if cell.data_type == "f":
-            return UNCALCULATED
         case bool(truth):
             return str(truth).upper()
         case int(number) | float(number):
@@ -129,8 +146,8 @@ def _text(cell: Any) -> str:
 
 
 def _number(number: float, number_format: str) -> str:
-    if abs(number) >= 10**EXACT_DIGITS:
-        return f"{number:.{EXACT_DIGITS - 1}E}"  # so that nobody takes it for exact
+    if abs(number) >= 10**EXACT_DIGITS or "E+" in number_format:
+        return f"{number:.{EXACT_DIGITS - 1}E}"  # so that nobody takes it for a card's digits
     if number != int(number):
         return repr(number)
     padded = re.fullmatch(r"(0+)(?:_.)?(?:;.*)?", number_format)

@@ -129,5 +129,5 @@ def ping_webhook(webhook_id: str, caller: Owner, runtime: Opened) -> QueuedEvent
         if _find(connection, webhook_id).disabled_at:
             runtime.audit.record(connection, caller, "webhook.enabled", details={"id": webhook_id})
         connection.execute(webhooks.update().filter_by(id=webhook_id).values(paused_until=None, disabled_at=None))
-        runtime.outbox.queue(connection, event, [webhook_id])
+        runtime.outbox.queue(connection, [event], [webhook_id])
     return QueuedEvent(event_id=event.id)

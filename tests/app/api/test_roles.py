@@ -7,7 +7,7 @@ import pytest
 
 ROLES = ["admin", "enroll", "match", "door", "verify", "metrics"]
 BESIDES_ADMIN = {
-    "enroll": "enroll",
+    "enroll sync_roster": "enroll",
     "verify": "match door verify",
     "identify": "match door",
     "compare": "match",

@@ -1,0 +1,1 @@
+"""Brings the subjects of a gallery into line with a staff list."""
