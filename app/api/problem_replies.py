@@ -48,8 +48,10 @@ def as_problem(error: Exception) -> Problem:
             return Problem(413 if isinstance(error, TooLarge) else 422, error.code, str(error))
         case RequestValidationError():
             # Pydantic's own report repeats the input, which may be a secret.
-            faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()[:5])
-            return Problem(422, "invalid_request", " ".join(faults))
+            faults = error.errors()[:5]
+            places = [".".join(map(str, fault["loc"])) for fault in faults]
+            detail = " ".join(f"{place}: {fault['msg']}." for place, fault in zip(places, faults, strict=True))
+            return Problem(422, "invalid_request", detail, fields=places)
         case HTTPException(status_code=404):
             return Problem(404, "not_found", "There is no such route. /docs lists them all.")
         case HTTPException(status_code=405):

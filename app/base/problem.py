@@ -16,6 +16,7 @@ class ProblemDetails(BaseModel):
     code: str = Field(description="Stable: branch on this.")
     detail: str = Field(description="What a person can do about it.")
     reasons: list[str] | None = Field(None, description="With `poor_quality`: what is wrong with the scan.")
+    fields: list[str] | None = Field(None, description="With `invalid_request`: which values were refused, if known.")
 
 
 class Problem(Exception):

@@ -1,8 +1,10 @@
 """What a gallery's scores mean, and measuring that on its own subjects."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import Literal
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from nasion.app.api.dependencies import Running
@@ -12,10 +14,18 @@ from nasion.app.galleries.calibrating import CALIBRATED, measure, set_calibratio
 from nasion.app.galleries.index import View
 from nasion.app.galleries.lessons import make_due
 from nasion.app.galleries.store import find_gallery
-from nasion.core.calibration.calibration import DetPoint, Histogram
-from nasion.core.calibration.thresholds import Rule
+from nasion.core.calibration.calibration import Calibration, DetPoint, Histogram
+from nasion.core.calibration.thresholds import Rule, Threshold
 
 router = api_router("Galleries")
+USUAL_LIMITS = {1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6}
+
+
+class Cost(BaseModel):
+    limit: float
+    threshold: float = Field(description="What the gallery would use now, with that limit.")
+    extrapolated: bool
+    fnmr: float = Field(description="The share of the calibration's genuine pairs that it refuses.")
 
 
 class CalibrationDetails(BaseModel):
@@ -34,6 +44,8 @@ class CalibrationDetails(BaseModel):
     identify_extrapolated: bool
     max_fmr: float | None
     max_fpir: float | None
+    verify_costs: list[Cost] = Field(description="For its `max_fmr` and some others.")
+    identify_costs: list[Cost] = Field(description="For its `max_fpir` and some others.")
     det: list[DetPoint]
     histogram: Histogram
     subjects: int = Field(description="The people that the calibration was measured on.")
@@ -41,6 +53,17 @@ class CalibrationDetails(BaseModel):
     impostor_pairs: int
     extrapolated_below: float = Field(description="The data do not reach to an FMR below this.")
     evidence_subjects: int = Field(description="The enrolled subjects whose pairs can raise the thresholds.")
+
+
+def _limits(own: float | None) -> list[float]:
+    return sorted(USUAL_LIMITS | {own} if own else USUAL_LIMITS, reverse=True)
+
+
+def _cost(calibration: Calibration, limit: float, threshold: Threshold) -> Cost:
+    """Read at the threshold, not at the limit: the curve pools all sites, and the threshold holds in the worst."""
+    curve = calibration.det
+    fnmr = np.interp(threshold.value, [at.threshold for at in curve], [at.fnmr for at in curve], right=1)
+    return Cost(limit=limit, threshold=threshold.value, extrapolated=threshold.extrapolated, fnmr=float(fnmr))
 
 
 def describe(view: View) -> CalibrationDetails:
@@ -58,6 +81,13 @@ def describe(view: View) -> CalibrationDetails:
         identify_extrapolated=thresholds.identify.extrapolated,
         max_fmr=thresholds.max_fmr,
         max_fpir=thresholds.max_fpir,
+        verify_costs=[
+            _cost(calibration, rate, replace(thresholds, max_fmr=rate).verify) for rate in _limits(thresholds.max_fmr)
+        ],
+        identify_costs=[
+            _cost(calibration, rate, replace(thresholds, max_fpir=rate).identify)
+            for rate in _limits(thresholds.max_fpir)
+        ],
         extrapolated_below=calibration.extrapolated_below,
         evidence_subjects=thresholds.evidence.subjects if thresholds.evidence else 0,
     )

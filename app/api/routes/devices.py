@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 
 from nasion.app.api.dependencies import Opened
 from nasion.app.api.etags import IfMatch, Tagged
-from nasion.app.api.guard import Admin, Door, api_router
+from nasion.app.api.guard import Admin, Door, Reader, api_router
 from nasion.app.api.paging import Page, Paging
 from nasion.app.api.problem_replies import problems
 from nasion.app.audit.changes import what_changed
@@ -74,7 +74,7 @@ class DeviceDetails(NewDevice, Tagged):
     editable = DeviceSettings.model_fields.keys()
 
     created_at: datetime
-    activity: Activity | None = Field(description="Null for the device's own key.")
+    activity: Activity | None = Field(description="Only for admin keys.")
 
 
 def _whole_zone(members: dict[str, float]) -> dict[str, float]:
@@ -90,12 +90,14 @@ def describe(connection: Connection | None, device: Device) -> DeviceDetails:
 
 
 @router.get("")
-def list_devices(caller: Admin, runtime: Opened, paging: Paging) -> Page[DeviceDetails]:
+def list_devices(caller: Reader, runtime: Opened, paging: Paging) -> Page[DeviceDetails]:
+    """Also for enroll and match keys, which need a camera's figures to send its depth images."""
     query = (
         select(devices) if caller.galleries is None else select(devices).where(devices.c.gallery.in_(caller.galleries))
     )
     with runtime.database.read() as connection:
-        return paging.fetch(connection, query, devices.c.name, lambda row: describe(connection, Device(*row)))
+        log = connection if caller.role == "admin" else None
+        return paging.fetch(connection, query, devices.c.name, lambda row: describe(log, Device(*row)))
 
 
 @router.post("", status_code=201, responses=problems(409))

@@ -38,6 +38,11 @@ def test_a_bad_body_is_invalid(server, body):
     assert_problem(server.admin.post("/v1/keys", content=body), 422, "invalid_request")
 
 
+def test_a_refusal_lists_the_values_that_it_refused(sqlite_server):
+    reply = sqlite_server.admin.post("/v1/devices", json={"name": "/", "zone": {"nearest_mm": 1}})
+    assert sorted(reply.json()["fields"]) == ["body.name", "body.zone.nearest_mm"]
+
+
 def test_nesting_and_size_are_limited(sqlite_server):
     assert "nested" in sqlite_server.admin.post("/v1/keys", content=b"[" * 17 + b"]" * 17).json()["detail"]
     chunks = (b" " * 1024 for _ in range(MAX_JSON_BYTES // 1024 + 1))

@@ -11,12 +11,12 @@ BESIDES_ADMIN = {
     "verify": "match door verify",
     "identify": "match door",
     "compare": "match",
-    "inspect list_models list_galleries get_gallery get_calibration": "enroll match",
+    "inspect list_models list_galleries get_gallery get_calibration list_devices": "enroll match",
     "create_gallery update_gallery delete_gallery calibrate_gallery reset_calibration": "",
     "list_subjects get_subject update_subject delete_subject list_samples get_sample delete_sample": "enroll",
     "create_subject list_attempts list_struggling": "enroll",
     "export_subject unlock_subject list_audit_entries export_audit_entries": "",
-    "create_device list_devices get_device update_device delete_device": "",
+    "create_device get_device update_device delete_device": "",
     "get_own_key": "enroll match door verify metrics",
 }
 # These reach beyond any one gallery, so a key that is limited to galleries may not use them.

@@ -1,3 +1,5 @@
+from bisect import bisect
+
 from nasion.core.matching.model import load_model
 from tests.app.scans import A, Gallery, refusal, relative
 
@@ -36,3 +38,18 @@ def test_a_site_of_look_alikes_raises_its_threshold_and_can_calibrate(server):
     assert gallery.verify("subject-0", relative(0, 2))["threshold"] == site["eer_threshold"] != shipped["eer_threshold"]
     admin.delete(gallery.path + "/calibration").raise_for_status()
     assert gallery.get("/calibration")["threshold"] == shipped["eer_threshold"]
+
+
+def test_each_limit_costs_what_its_real_threshold_refuses(sqlite_server):
+    gallery = Gallery(sqlite_server, max_fmr=0.02)
+    gallery.enrol("a", A)
+    shown = gallery.get("/calibration")
+    edges, genuine = shown["histogram"]["edges"], shown["histogram"]["genuine"]
+    assert 0.02 in [cost["limit"] for cost in shown["verify_costs"]]
+    for decide, limit in (("verify", "max_fmr"), ("identify", "max_fpir")):
+        for cost in shown[f"{decide}_costs"][::3]:
+            gallery.patch(**{"max_fmr": 0.02, limit: cost["limit"]})
+            decision = gallery.verify("a", A) if decide == "verify" else gallery.identify(A)
+            assert cost["threshold"] == decision["threshold"]
+            bins = bisect(edges, cost["threshold"])
+            assert sum(genuine[: bins - 1]) <= cost["fnmr"] * sum(genuine) <= sum(genuine[:bins])
