@@ -96,6 +96,10 @@ class Views:
                 view = self._views[gallery.id] = self._caught_up(connection, old, latest, served)
             return view
 
+    def last_seen(self, name: str) -> View | None:
+        """With no look at the database, so it may be out of date."""
+        return next((view for view in list(self._views.values()) if view.gallery.name == name), None)
+
     def loaded(self) -> set[str]:
         return set(self._views)
 

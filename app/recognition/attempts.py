@@ -1,10 +1,9 @@
 """An attempt at a door: whom it claims to be, and its audit entry if it reaches no decision."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam
 
 from nasion.app.base.caller import Caller
 from nasion.app.crypto.vault import Vault
@@ -16,18 +15,19 @@ from nasion.app.galleries.tables import credentials, subjects
 from nasion.app.recognition.engine import Engine
 from nasion.app.recognition.forms import DecisionForm, VerifyForm
 from nasion.app.recognition.probing import with_template
+from nasion.app.recognition.ranking import WITH_TEMPLATES
 from nasion.app.workers import tasks
 from nasion.core.base.errors import InputError, PoorQuality
 
 Reply = TypeVar("Reply")
 Figures = Mapping[str, float | None]
 CLAIMED = (
-    select(*subjects.c["id", "name", "failed_verifications", "last_failed_at"])
+    WITH_TEMPLATES.add_columns(*subjects.c["failed_verifications", "last_failed_at"])
     .where(subjects.c.gallery_id == bindparam("gallery_id"))
     .with_for_update(of=subjects, key_share=True)
 )
 BY_NAME = CLAIMED.where(subjects.c.name == bindparam("name"))
-BY_CREDENTIAL = CLAIMED.join(credentials).where(credentials.c.digest == bindparam("digest"))
+BY_CREDENTIAL = CLAIMED.join_from(subjects, credentials).where(credentials.c.digest == bindparam("digest"))
 
 
 def attempt(engine: Engine, caller: Caller, form: DecisionForm, decide: Callable[[View, tasks.Probe], Reply]) -> Reply:
@@ -49,16 +49,16 @@ def attempt(engine: Engine, caller: Caller, form: DecisionForm, decide: Callable
         raise
 
 
-def claimed_subject(connection: Connection, vault: Vault, gallery: Gallery, form: VerifyForm) -> Subject:
-    """Locked, so that parallel attempts count one after another."""
+def claimed_subject(connection: Connection, vault: Vault, gallery: Gallery, form: VerifyForm) -> Subject | None:
+    """With its template. Locked, so that parallel attempts count one after another."""
+    within = {"gallery_id": gallery.id, "fingerprint": gallery.fingerprint}
     if form.credential:
-        digest = vault.digest(gallery.id, form.credential)
-        if subject := connection.execute(BY_CREDENTIAL, {"gallery_id": gallery.id, "digest": digest}).first():
-            return subject
-        raise UnknownSubject("No subject in the gallery has this credential.")
-    if subject := connection.execute(BY_NAME, {"gallery_id": gallery.id, "name": form.subject_id}).first():
-        return subject
-    raise UnknownSubject
+        return connection.execute(BY_CREDENTIAL, within | {"digest": vault.digest(gallery.id, form.credential)}).first()
+    return connection.execute(BY_NAME, within | {"name": form.subject_id}).first()
+
+
+def unknown_claim(form: VerifyForm) -> UnknownSubject:
+    return UnknownSubject("No subject in the gallery has this credential.") if form.credential else UnknownSubject()
 
 
 def quality_details(quality: Figures) -> dict[str, Any]:
@@ -71,11 +71,11 @@ def _record_refusal(
     runtime, name = engine.runtime, None
     details = {"route": "identify", "reasons": list(reasons), **quality_details(quality)}
     with runtime.database.write() as connection:
+        gallery = find_gallery(connection, form.gallery)
         if isinstance(form, VerifyForm):
             # A card's number is kept only encrypted, so the log learns no more than that one was shown.
             details |= {"route": "verify", "claim": "credential" if form.credential else "subject_id"}
-            name = form.subject_id
-            with suppress(UnknownSubject):
-                name = claimed_subject(connection, runtime.vault, find_gallery(connection, form.gallery), form).name
+            claimed = claimed_subject(connection, runtime.vault, gallery, form)
+            name = claimed.name if claimed else form.subject_id
         about: dict[str, Any] = {"gallery": form.gallery, "subject_id": name, "device_id": form.device_id}
         runtime.audit.record(connection, caller, REFUSED_ATTEMPT, cause, details=details, **about)

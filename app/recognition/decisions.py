@@ -15,13 +15,13 @@ from nasion.app.galleries.subjects import Subject, UnknownSubject
 from nasion.app.galleries.tables import subjects
 from nasion.app.galleries.templates import open_template
 from nasion.app.galleries.validity import state_of
-from nasion.app.recognition.attempts import attempt, claimed_subject, quality_details
+from nasion.app.recognition.attempts import attempt, claimed_subject, quality_details, unknown_claim
 from nasion.app.recognition.engine import Engine
 from nasion.app.recognition.forms import CompareForm, DecisionForm, IdentifyForm, VerifyForm
 from nasion.app.recognition.lockout import key_lockout, subject_lockout
 from nasion.app.recognition.presenting import presented
 from nasion.app.recognition.probing import refreshed
-from nasion.app.recognition.ranking import Scored, rank
+from nasion.app.recognition.ranking import Scored, rank, rank_rows
 from nasion.app.recognition.replies import Candidate, Comparison, Identification, ScanQuality, Verification
 from nasion.app.recognition.verdict import NEAR, NOBODY, Verdict, verdict_on
 from nasion.app.workers import tasks
@@ -61,24 +61,27 @@ def _verify(engine: Engine, caller: Caller, form: VerifyForm, view: View, probe:
     runtime = engine.runtime
     if view.gallery.incomplete:
         with runtime.database.read() as connection:
-            only = subjects.c.id == claimed_subject(connection, runtime.vault, view.gallery, form).id
-        engine.rebuilder.build_now(view.gallery, view.served, only)
+            subject = claimed_subject(connection, runtime.vault, view.gallery, form)
+        if subject:
+            engine.rebuilder.build_now(view.gallery, view.served, subjects.c.id == subject.id)
     with runtime.database.write() as connection:
-        claimed = claimed_subject(connection, runtime.vault, view.gallery, form)
+        subject = claimed_subject(connection, runtime.vault, view.gallery, form)
         view = refreshed(engine, connection, view)
-        if not (scored := rank(connection, runtime.vault, view, probe.template, [claimed.id], open_template)):
+        if not subject:
+            raise unknown_claim(form)
+        if not (scored := rank_rows(runtime.vault, view, probe.template, [subject], open_template)):
             raise UnknownSubject("This subject has no usable sample. Enrol one.")
-        (subject, score), threshold, at = scored[0], view.thresholds.verify, now()
+        score, threshold, at = scored[0].score, view.thresholds.verify, now()
         record = partial(_record, engine, connection, caller, form, probe, "verify", subject_id=subject.name)
-        if lockout := subject_lockout(claimed.failed_verifications, claimed.last_failed_at, at):
+        if lockout := subject_lockout(subject.failed_verifications, subject.last_failed_at, at):
             record("locked_out")
         else:
             alike = score >= threshold.value
             verdict = verdict_on(subject, alike, form.bound_device, at)
             if not alike:
-                failure = {"failed_verifications": claimed.failed_verifications + 1, "last_failed_at": at}
+                failure = {"failed_verifications": subject.failed_verifications + 1, "last_failed_at": at}
                 connection.execute(UPDATE, {"key": subject.id, **failure})
-            elif verdict.match and (claimed.failed_verifications or at - subject.last_used_at > USE_NOTED_EVERY):
+            elif verdict.match and (subject.failed_verifications or at - subject.last_used_at > USE_NOTED_EVERY):
                 connection.execute(UPDATE, {"key": subject.id, "failed_verifications": 0, "last_used_at": at})
             decision_id = record(verdict.outcome, verdict.causes, score=score, **_grounds(view, threshold))
             card = presented(connection, runtime.vault, form, subject.id if verdict.match else None)

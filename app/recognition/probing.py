@@ -10,7 +10,7 @@ from nasion.app.base.problem import unavailable
 from nasion.app.galleries.index import View
 from nasion.app.galleries.store import find_gallery
 from nasion.app.recognition.engine import Engine
-from nasion.app.recognition.forms import GalleryForm
+from nasion.app.recognition.forms import DecisionForm, GalleryForm
 from nasion.app.workers.tasks import Burst, ModelFile
 
 Made = TypeVar("Made")
@@ -30,15 +30,23 @@ def with_template(
     *,
     whole: bool,
 ) -> Reply:
-    """`whole` says that `use` searches the gallery."""
+    """`whole` says that `use` searches the gallery. It must ask for the view `refreshed` before it acts."""
+    guess = _guess(engine, form.gallery) if isinstance(form, DecisionForm) else None
     for _ in range(ATTEMPTS):
-        view = engine.view(form.gallery, whole=whole)
+        view, guess = guess or engine.view(form.gallery, whole=whole), None
         made = engine.pool.run(partial(task, view.served.file, form.burst()), view.served.file)
         try:
             return use(view, made)
         except Outdated:
             continue
     raise unavailable("The gallery's model keeps changing. Try again shortly.")
+
+
+def _guess(engine: Engine, name: str) -> View | None:
+    """The worker needs only the model, which is nearly always the last one. That spares a door one query."""
+    view = engine.views.last_seen(name)
+    settled = view and not view.gallery.next_model
+    return view if view and settled and engine.catalogue.aim_of(view.gallery) is view.served else None
 
 
 def refreshed(engine: Engine, connection: Connection, view: View, *, lock: bool = False) -> View:

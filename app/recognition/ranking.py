@@ -14,13 +14,12 @@ from nasion.app.galleries.templates import Read, of_subject, sound_template
 from nasion.app.galleries.validity import VALIDITY
 from nasion.core.matching.recogniser import Templates
 
-STORED = (
+WITH_TEMPLATES = (
     select(*subjects.c["id", "gallery_id", "name", "display_name", "groups", "last_used_at"], *VALIDITY)
     .add_columns(*subject_templates.c["template", "appearances"])
-    .join(subject_templates, of_subject(bindparam("fingerprint")))
-    .where(subjects.c.id.in_(bindparam("keys", expanding=True)))
-    .order_by(subjects.c.id)
+    .outerjoin_from(subjects, subject_templates, of_subject(bindparam("fingerprint")))
 )
+BY_KEYS = WITH_TEMPLATES.where(subjects.c.id.in_(bindparam("keys", expanding=True))).order_by(subjects.c.id)
 
 
 class Scored(NamedTuple):
@@ -28,13 +27,16 @@ class Scored(NamedTuple):
     score: float
 
 
-def rank(
-    connection: Connection, vault: Vault, view: View, probe: Templates, keys: Sequence[int], read: Read = sound_template
-) -> list[Scored]:
+def rank(connection: Connection, vault: Vault, view: View, probe: Templates, keys: Sequence[int]) -> list[Scored]:
+    rows = connection.execute(BY_KEYS, {"fingerprint": view.gallery.fingerprint, "keys": keys}).all()
+    return rank_rows(vault, view, probe, rows, sound_template)
+
+
+def rank_rows(vault: Vault, view: View, probe: Templates, rows: Sequence[Subject], read: Read) -> list[Scored]:
     """Those of the subjects that are in this gallery and have a template, each by its best appearance, best first."""
     fingerprint, found, references = view.gallery.fingerprint, [], []
-    for row in connection.execute(STORED, {"fingerprint": fingerprint, "keys": keys}).all():
-        if row.gallery_id != view.gallery.id:
+    for row in rows:
+        if row.gallery_id != view.gallery.id or row.template is None:
             continue
         if (stored := read(vault, subject_templates, row.id, fingerprint, row.template)) is not None:
             found.append(row)

@@ -174,3 +174,17 @@ def test_each_replica_decides_on_what_the_other_has_just_changed(replicas):
     replicas[0].admin.delete(gallery.path).raise_for_status()
     replicas[0].admin.post("/v1/galleries", json={"name": gallery.name}).raise_for_status()
     assert gallery.identify(A, via=other)["candidates"] == []
+
+
+@pytest.mark.parametrize("route", ["verify", "identify"])
+def test_a_replica_decides_in_the_gallery_that_has_the_name_now(replicas, route):
+    gallery, other = Gallery(replicas[0]), replicas[1].admin
+    gallery.enrol("a", A)
+    assert gallery.verify("a", A, via=other)["match"]
+    gallery.server.admin.delete(gallery.path).raise_for_status()
+    claim = {"subject_id": "b"} if route == "verify" else {}
+    for scan in (A, WALL):
+        assert refusal(gallery.send(route, scan, via=other, **claim)) == (404, "unknown_gallery")
+    gallery.server.admin.post("/v1/galleries", json={"name": gallery.name}).raise_for_status()
+    gallery.enrol("b", A)
+    assert gallery.send(route, A, via=other, **claim).json()["subject_id"] == "b"
