@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from sqlalchemy import select
+
 from nasion.app.base.caller import SYSTEM
 from nasion.app.galleries.store import advance, find_gallery
 from nasion.app.galleries.subjects import subject_row
@@ -24,7 +26,9 @@ def fill_gallery(runtime: Runtime, name: str, fingerprint: str, ids: Sequence[st
                 raise InputError(f"These templates were not made by the gallery's model, {gallery.model}.")
             versions = advance(connection, gallery, len(batch), len(batch))
             rows = [subject_row(gallery, subject, version) for subject, version in zip(batch, versions, strict=True)]
-            added = connection.execute(subjects.insert().returning(subjects.c.id, subjects.c.name), rows).all()
+            connection.execute(subjects.insert(), rows)  # with RETURNING, the driver would parse one huge statement
+            new = subjects.c.gallery_id == gallery.id, subjects.c.version >= versions[0]
+            added = connection.execute(select(subjects.c.id, subjects.c.name).where(*new)).all()
             seal = runtime.vault.sealer(connection)
             rows = [template_row(seal, subject_templates, key, fingerprint, batch[subject]) for key, subject in added]
             connection.execute(subject_templates.insert(), rows)

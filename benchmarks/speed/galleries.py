@@ -28,16 +28,15 @@ NEWCOMERS, REQUESTS = 20, 150
 
 
 def galleries(run: Run) -> None:
-    """Every size on the first database, and the smallest on the others."""
+    """Every size on every database. A search does not depend on the database, so only the first one's is checked."""
     for database in run.plan.databases:
-        first = database == run.plan.databases[0]
         with serving(database, run.people[:-1]) as service, open_runtime(Settings(**service.server.settings)) as own:
             verify_ms, crowd = service.verification_ms(), Crowd(own, run.plan.searches)
-            for size in sorted(run.plan.subjects)[: None if first else 1]:
+            for size in sorted(run.plan.subjects):
                 service.server.stop()
                 crowd.grow_to(size)
                 _served(run, service, database, size, verify_ms)
-                if first:
+                if database == run.plan.databases[0]:
                     _searched(run, crowd)
 
 
@@ -92,7 +91,7 @@ def _served(run: Run, service: Service, database: str, size: int, small_verify_m
     run.report.row("Large galleries", row | {"Memory, MB": megabytes, "Ready, s": ready})
     among, target = f"among {size:,} ({database})", run.report.target
     unit = min(verify, small_verify_ms)
-    target(f"Identify {among}, in verifications", identify / unit, "at most", 4 if size > MILLION / 10 else 1.5)
+    target(f"Identify {among}, in verifications", identify / unit, "at most", 2 if size > MILLION / 10 else 1.5)
     if size >= MILLION:
         target(f"Enrol {among}, over a search plus a verification", enrol / (identify + unit), "at most", 1)
         target(f"Delete {among}, over a search plus a verification", delete / (identify + unit), "at most", 1)

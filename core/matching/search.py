@@ -19,7 +19,7 @@ from nasion.core.matching.recogniser import SKETCH_LENGTH, Recogniser, Searchabl
 from nasion.core.matching.short_list import EMPTY, ShortList, warm_up
 
 EXACT_UP_TO = 2048
-SHORT_LIST = 512
+SHORT_LIST = 256
 SHORT_LIST_PER_RESULT = 4
 BLOCK_BYTES = 16 << 20
 MAX_BLOCK_ROWS = 1 << 15
