@@ -36,7 +36,7 @@ def error_rates(model: Model, samples: Mapping[str, Templates], probes: Scans, s
     return [f"{100 * matched[~same].mean():.3f}", f"{100 - 100 * matched[same].mean():.1f}"]
 
 
-def _template(job: tuple[Entry, str]) -> Templates | None:
+def template_or_none(job: tuple[Entry, str]) -> Templates | None:
     entry, model = job
     frames = [entry.path.with_name(name) for name in entry.path.name.split("|")]
     try:
@@ -51,7 +51,7 @@ def main(manifests: list[Path], model: str = "fusion", jobs: int | None = None) 
         entries = read_manifest(manifest)
         samples: dict[str, list[tuple[Templates, str]]] = defaultdict(list)
         probes: list[tuple[Templates, str]] = []
-        made = Workers(jobs).map("Making templates", _template, [(entry, model) for entry in entries])
+        made = Workers(jobs).map("Making templates", template_or_none, [(entry, model) for entry in entries])
         for entry, values in zip(entries, made, strict=True):
             if values is not None:
                 (samples[entry.subject] if entry.role == "gallery" else probes).append((values, entry.subject))

@@ -1,0 +1,74 @@
+"""Do the thresholds of large galleries hold, and whom do they refuse?
+
+python -m benchmarks.crowds ICT-FACEKIT WORK-FOLDER [--manifest MANIFEST]
+
+N people make N * N / 2 pairs of strangers, so some thousands show an FMR that a gallery of 100,000 needs.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import typer
+
+from benchmarks.crowds.people import SITES, Crowd, drawn, scanned, simulated
+from benchmarks.crowds.rates import SIZES, Rates, rates_of
+from nasion.core.base.arrays import Floats
+from nasion.core.lab.parallel import Workers
+from nasion.core.lab.simulation.face_model import load_face_model
+from nasion.core.matching.model import load_model
+from nasion.core.matching.recogniser import Searchable
+
+COLUMNS = [
+    *("Crowd", "People", "Pairs, millions"),
+    *(f"Among {size:,}: threshold, needed, FPIR" for size in SIZES),
+    *("Mates", "FNIR", "Of plain probes", "At the needed threshold", "Lost by the short list"),
+]
+
+
+def main(
+    face_kit: Path,
+    work: Path,
+    people: int = typer.Option(20_000, help="Before a scanner."),
+    others: int = typer.Option(3_000, help="At each other site."),
+    manifest: Path | None = None,
+    jobs: int | None = None,
+) -> None:
+    model, workers = load_model("fusion"), Workers(jobs)
+
+    def crowds() -> Iterator[tuple[str, Crowd]]:
+        face_model = load_face_model(face_kit)
+        for site in SITES:
+            yield site, simulated(work, face_model, model, site, people if site == "scanner" else others, workers)
+        if manifest:
+            yield manifest.parent.name, scanned(manifest, model, workers)
+        assert isinstance(model.recogniser, Searchable)
+        yield "drawn", drawn(model.recogniser, people)
+
+    print("|", " | ".join(COLUMNS), "|")
+    for name, crowd in crowds():
+        print(
+            "|", " | ".join([name, f"{len(crowd.enrolled.people):,}", *cells(rates_of(model, crowd))]), "|", flush=True
+        )
+
+
+def cells(rates: Rates) -> Iterator[str]:
+    yield f"{rates.pairs / 1e6:.1f}"
+    for size, threshold, needed, matches in zip(
+        SIZES, rates.thresholds, rates.needed, rates.false_matches, strict=True
+    ):
+        shown = "?" if needed is None else f"{needed:.2f}"
+        yield f"{threshold:.2f}, {shown}, {100 * size * matches / rates.pairs:.2f} ({matches} pairs)"
+    yield str(len(rates.mates))
+    yield _refused(rates.mates, rates.thresholds[-1])
+    yield _refused(rates.mates[rates.plain], rates.thresholds[-1])
+    yield _refused(rates.mates, rates.needed[-1])
+    yield str(rates.lost)
+
+
+def _refused(mates: Floats, threshold: float | None) -> str:
+    return "?" if threshold is None else f"{100 * np.mean(mates < threshold):.1f}"
+
+
+if __name__ == "__main__":
+    typer.run(main)

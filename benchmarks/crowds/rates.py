@@ -1,0 +1,77 @@
+"""What a crowd shows of a gallery of 100,000 people like it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.crowds.people import Crowd, Scans
+from nasion.core.base.arrays import Floats, Mask
+from nasion.core.calibration.gallery import Thresholds
+from nasion.core.calibration.thresholds import DEFAULT_MAX_FMR, DEFAULT_MAX_FPIR
+from nasion.core.matching.encoded import Encoded
+from nasion.core.matching.model import Model
+from nasion.core.matching.scoring import evidence_among
+from nasion.core.matching.search import SHORT_LIST
+from nasion.core.matching.site_learning import MOST_SUBJECTS, learn_site
+
+SUBJECTS, MILLION = 100_000, 1_000_000
+SIZES = (100, 1_000, 10_000, SUBJECTS)
+LEAST_PAIRS_ABOVE = 5  # for a score to be read off the data
+SCORED_AT_ONCE = 512
+
+
+class Rates(NamedTuple):
+    pairs: int  # of strangers
+    thresholds: list[float]  # the service's, for each of SIZES
+    needed: list[float | None]  # the lowest that hold the FPIR in this crowd, if it has pairs enough to tell
+    false_matches: list[int]  # at the service's thresholds
+    mates: Floats  # each probe's score against its own person
+    plain: Mask  # of those
+    lost: int  # mates who would be named, but whom the short list of a million would miss
+
+
+def rates_of(model: Model, crowd: Crowd) -> Rates:
+    """The site is learned from the first people, as in the service, and they are then left out.
+
+    A site flatters those it is learned from, and in a large gallery hardly anyone is one of them.
+    """
+    learned_from = crowd.enrolled.templates[:MOST_SUBJECTS]
+    recogniser = model.at(learn_site(model, list(learned_from[:, None])).site).recogniser
+    assert isinstance(recogniser, Encoded)
+    evidence = evidence_among(recogniser, learned_from)
+    limits = DEFAULT_MAX_FMR, DEFAULT_MAX_FPIR
+    thresholds = [Thresholds(model.calibration, None, evidence, *limits, size).identify.value for size in SIZES]
+
+    enrolled, probes = (scans.chosen(scans.people >= crowd.enrolled.people[MOST_SUBJECTS]) for scans in crowd)
+    everyone = Scans(*map(np.concatenate, zip(enrolled, probes, strict=True)))
+    pairs, highest = _strangers(recogniser, everyone, enrolled, model.calibration.eer_threshold)
+    allowed = [int(pairs * DEFAULT_MAX_FPIR / size) for size in SIZES]
+    needed = [float(highest[count]) if LEAST_PAIRS_ABOVE <= count < len(highest) else None for count in allowed]
+
+    probes = probes.chosen(np.isin(probes.people, enrolled.people))
+    own = np.searchsorted(enrolled.people, probes.people)
+    pairs_of_mates = zip(probes.templates[:, None], enrolled.templates[own, None], strict=True)
+    mates = np.array([recogniser.score(*pair).item() for pair in pairs_of_mates])
+    sketches = recogniser.sketch(enrolled.templates).astype(np.float32)
+    products = (sketches @ query for query in recogniser.query(probes.templates).astype(np.float32))
+    ahead = np.array([np.mean(each > each[mate]) for each, mate in zip(products, own, strict=True)])
+    lost = int(np.sum((mates >= thresholds[-1]) & (ahead * MILLION >= SHORT_LIST)))
+    return Rates(
+        pairs, thresholds, needed, [int(np.sum(highest >= at)) for at in thresholds], mates, probes.plain, lost
+    )
+
+
+def _strangers(recogniser: Encoded, scans: Scans, enrolled: Scans, least: float) -> tuple[int, Floats]:
+    """Every scan against all who came before its person: how many pairs, and their scores from `least` up, falling."""
+    pairs, high = 0, []
+    for references in _parts(enrolled):
+        for probes in _parts(scans.chosen(scans.people > references.people[0])):
+            scores = recogniser.score(probes.templates, references.templates)
+            scores = scores[probes.people[:, None] > references.people]
+            pairs += len(scores)
+            high.append(scores[scores >= least])
+    return pairs, np.sort(np.concatenate(high))[::-1]
+
+
+def _parts(scans: Scans) -> list[Scans]:
+    return [scans.chosen(slice(at, at + SCORED_AT_ONCE)) for at in range(0, len(scans.people), SCORED_AT_ONCE)]
