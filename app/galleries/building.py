@@ -1,35 +1,44 @@
 """Makes subjects' templates under a model from their stored surfaces, on all workers at once."""
 
-import logging
-from collections import defaultdict
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
-from typing import Any
+from math import inf
+from time import monotonic
+from typing import NamedTuple
 
-from cryptography.exceptions import InvalidTag
-from sqlalchemy import ColumnElement, Connection, Row, exists, func, select, true
+from sqlalchemy import ColumnElement, Connection, Select, exists, func, select, true
 
-from nasion.app.base.caller import SYSTEM
 from nasion.app.base.problem import unavailable
 from nasion.app.db.pacing import write_in_steps
 from nasion.app.galleries.catalogue import ServedModel
+from nasion.app.galleries.remaking import (
+    Job,
+    Remade,
+    failures,
+    in_jobs,
+    record_rebuilt,
+    remake_stored,
+    run_ahead,
+    store_templates,
+)
 from nasion.app.galleries.store import Gallery, locked_in_same_pass
-from nasion.app.galleries.tables import sample_templates, samples, subjects
-from nasion.app.galleries.templates import merge_samples, of_subject, template_row
+from nasion.app.galleries.tables import samples, subjects
+from nasion.app.galleries.templates import of_subject
 from nasion.app.runtime.runtime import Runtime
-from nasion.app.workers import tasks
-from nasion.app.workers.lanes import Lane, current_lane
 from nasion.app.workers.pool import Pool
-from nasion.core.base.errors import InputError
-from nasion.core.matching.recogniser import Templates
 
-log = logging.getLogger(__name__)
 SUBJECTS_PER_WORKER = 24
-STORED_AT_ONCE = 8
-JOB_BYTES = 100_000  # of surfaces, about three frames: a door's scan may have to wait for one job
-Unbuilt = Row[*tuple[Any, ...]]
-Remade = dict[str, Templates | InputError]  # by sample
+STORED_AT_ONCE = 16
+
+
+class Unbuilt(NamedTuple):
+    id: int
+    version: int
+    name: str
+
+
+Batch = dict[Unbuilt, dict[str, int]]  # the sizes of each subject's surfaces, by sample
 
 
 class Builder:
@@ -37,106 +46,94 @@ class Builder:
 
     def __init__(self, runtime: Runtime, pool: Pool, gallery: Gallery, served: ServedModel) -> None:
         self._runtime, self._pool, self._gallery, self._served = runtime, pool, gallery, served
-        self._fingerprint = served.file.fingerprint
         # Subjects go by their versions here, so one that changes is taken up again.
         self._reached = 0
         self._failed: frozenset[int] = frozenset()
 
-    def unbuilt(self, connection: Connection, which: ColumnElement[bool] | None = None) -> Sequence[Unbuilt]:
-        """The next batch of subjects with samples but no template under this model."""
-        query = select(subjects.c.id, subjects.c.version, subjects.c.name).where(
-            subjects.c.gallery_id == self._gallery.id,
-            subjects.c.version > self._reached,
-            subjects.c.version.not_in(self._failed),
-            exists().where(samples.c.subject_key == subjects.c.id),
-            ~exists().where(of_subject(self._fingerprint)),
-            true() if which is None else which,
-        )
-        return connection.execute(query.order_by(subjects.c.version).limit(SUBJECTS_PER_WORKER * self._pool.size)).all()
-
-    def build_batch(self, which: ColumnElement[bool] | None = None) -> bool:
-        """False if none of these subjects was left, or if the pass is over."""
-        with self._runtime.database.read() as connection:
-            if not (batch := self.unbuilt(connection, which)):
-                return False
-            in_batch = [subject.id for subject in batch]
-            sizes = select(samples.c.id, samples.c.subject_key, func.length(samples.c.surface))
-            owned = connection.execute(sizes.where(samples.c.subject_key.in_(in_batch))).all()
-        owners, jobs, total = {}, defaultdict(list), 0
-        for sample_id, key, size in owned:
-            owners[sample_id] = key
-            jobs[total // JOB_BYTES].append(sample_id)
-            total += size
-        remade: dict[int, Remade] = {key: {} for key in in_batch}
-        with ThreadPoolExecutor(self._pool.size, "rebuild") as threads:
-            for part in threads.map(self._remake, jobs.values()):
-                for sample_id, outcome in part.items():
-                    remade[owners[sample_id]][sample_id] = outcome
-        if (failed := self._store_in_steps(batch, remade)) is None:
-            return False
-        if which is None:
-            self._reached = batch[-1].version
-        self._failed = frozenset(version for version in self._failed | failed if version > self._reached)
-        return True
+    def any_unbuilt(self, connection: Connection) -> bool:
+        return bool(self._next(connection, self._reached, true()))
 
     def build(self, which: ColumnElement[bool]) -> None:
-        while self.build_batch(which):
+        """Until none of these subjects is left, or the pass is over."""
+        while self._build(self._batches(which, inf)):
             continue
 
-    def _remake(self, sample_ids: Sequence[str]) -> Remade:
-        with self._runtime.database.read() as connection:
-            query = select(samples.c.id, samples.c.subject_key, samples.c.surface).where(samples.c.id.in_(sample_ids))
-            rows = connection.execute(query).all()
-        surfaces, file = {}, self._served.file
-        damaged: Remade = {}
-        for sample_id, key, sealed in rows:
-            try:
-                surfaces[sample_id] = self._runtime.vault.open(samples.c.surface, sealed, sample_id, key)
-            except InvalidTag:
-                damaged[sample_id] = InputError("The stored surface is damaged: it does not decrypt.")
-        current_lane.set(Lane.BULK if sum(map(len, surfaces.values())) > 3 * JOB_BYTES else Lane.BRIEF)
-        outcomes = self._pool.run(partial(tasks.remake, file, list(surfaces.values())), file)
-        return damaged | dict(zip(surfaces, outcomes, strict=True))
+    def carry_on(self, deadline: float) -> bool:
+        """With one batch at least. False if no subject was left, or if the pass is over."""
+        if (reached := self._build(self._batches(true(), deadline))) is None:
+            return False
+        self._reached = reached
+        self._failed = frozenset(version for version in self._failed if version > reached)
+        return True
 
-    def _store_in_steps(self, batch: Sequence[Unbuilt], remade: dict[int, Remade]) -> set[int] | None:
-        """The versions of the subjects that got no template. None if the pass is over."""
+    def _unbuilt(self) -> Select[int, int, str]:
+        """Subjects with samples but no template under this model."""
+        return select(subjects.c.id, subjects.c.version, subjects.c.name).where(
+            subjects.c.version.not_in(self._failed),
+            exists().where(samples.c.subject_key == subjects.c.id),
+            ~exists().where(of_subject(self._served.file.fingerprint)),
+        )
+
+    def _next(self, connection: Connection, after: int, which: ColumnElement[bool]) -> list[Unbuilt]:
+        query = self._unbuilt().where(subjects.c.gallery_id == self._gallery.id, subjects.c.version > after, which)
+        query = query.order_by(subjects.c.version).limit(SUBJECTS_PER_WORKER * self._pool.size)
+        return [Unbuilt(*row) for row in connection.execute(query)]
+
+    def _batches(self, which: ColumnElement[bool], deadline: float) -> Iterator[Batch]:
+        after = self._reached
+        while True:
+            with self._runtime.database.read() as connection:
+                if not (found := self._next(connection, after, which)):
+                    return
+                sizes: dict[int, dict[str, int]] = {subject.id: {} for subject in found}
+                query = select(samples.c.subject_key, samples.c.id, func.length(samples.c.surface))
+                for key, sample_id, size in connection.execute(query.where(samples.c.subject_key.in_(sizes))):
+                    sizes[key][sample_id] = size
+            yield {subject: sizes[subject.id] for subject in found}
+            if monotonic() > deadline:
+                return
+            after = found[-1].version
+
+    def _jobs(self, batch: Batch) -> list[Job]:
+        jobs = in_jobs({sample_id: size for sizes in batch.values() for sample_id, size in sizes.items()})
+        return [partial(remake_stored, self._runtime, self._pool, self._served, job) for job in jobs]
+
+    def _build(self, batches: Iterator[Batch]) -> int | None:
+        """The last version in these batches. None if there were none, or if the pass is over."""
+        reached = None
+        with closing(run_ahead(self._pool, batches, self._jobs)) as finished:
+            for batch, remade in finished:
+                if not self._store_in_steps(batch, remade):
+                    return None
+                reached = max(subject.version for subject in batch)
+        return reached
+
+    def _store_in_steps(self, batch: Batch, remade: Remade) -> bool:
+        """False if the pass is over."""
         left, failed = list(batch), set[int]()
 
         def store_a_few(connection: Connection) -> bool:
             if not locked_in_same_pass(connection, self._gallery):
                 return False
             few, left[:] = left[:STORED_AT_ONCE], left[STORED_AT_ONCE:]
-            for subject in self.unbuilt(connection, subjects.c.id.in_([each.id for each in few])):
-                if subject in few and not self._store(connection, subject, remade[subject.id]):
-                    failed.add(subject.version)
+            # By their keys alone: told of the gallery too, SQLite would walk through all of its subjects.
+            rows = connection.execute(self._unbuilt().where(subjects.c.id.in_([subject.id for subject in few])))
+            unchanged = {Unbuilt(*row) for row in rows}.intersection(few)
+            own = {subject: {sample_id: remade[sample_id] for sample_id in batch[subject]} for subject in unchanged}
+            failed.update(self._store(connection, own))
             return bool(left)
 
         if not write_in_steps(self._runtime.database, self._runtime.scheduler.stopping, store_a_few):
             raise unavailable("This replica is shutting down. Try again.")  # or these would pass for built
-        return None if left else failed
+        self._failed |= failed
+        return not left
 
-    def _store(self, connection: Connection, subject: Unbuilt, remade: Remade) -> bool:
-        """False if no sample gave a template."""
-        runtime, seal = self._runtime, self._runtime.vault.sealer(connection)
-        rows, causes = [], {}
-        for sample_id, outcome in remade.items():
-            if isinstance(outcome, InputError):
-                causes[sample_id] = str(outcome)
-                log.warning("Gallery %s: sample %s cannot be rebuilt. %s", self._gallery.name, sample_id, outcome)
-            else:
-                rows.append(template_row(seal, sample_templates, sample_id, self._fingerprint, outcome))
-        if rows:
-            connection.execute(runtime.database.insert(sample_templates).on_conflict_do_nothing(), rows)
-            merge_samples(connection, runtime.vault, seal, subject.id, self._served.model)
-        if causes:
-            runtime.audit.record(
-                connection,
-                SYSTEM,
-                "subject.rebuilt",
-                "partly_failed" if rows else "failed",
-                gallery=self._gallery.name,
-                subject_id=subject.name,
-                model=self._served.name,
-                details={"causes": causes},
-            )
-        return bool(rows)
+    def _store(self, connection: Connection, remade: dict[Unbuilt, Remade]) -> set[int]:
+        """Returns the versions of the subjects that got no template."""
+        runtime, served = self._runtime, self._served
+        together = {sample_id: outcome for own in remade.values() for sample_id, outcome in own.items()}
+        built = store_templates(runtime, connection, served, [subject.id for subject in remade], together)
+        for subject, own in remade.items():
+            if failures(own):
+                record_rebuilt(runtime, connection, self._gallery.name, subject.name, served, own, subject.id in built)
+        return {subject.version for subject in remade if subject.id not in built}

@@ -8,7 +8,7 @@ from functools import partial
 from sqlalchemy import Connection, select
 
 from nasion.app.db.pacing import write_in_steps
-from nasion.app.galleries.store import IS_TOMBSTONE, TOMBSTONE_PREFIX, Gallery, advance
+from nasion.app.galleries.store import HIDDEN_PREFIX, IS_TOMBSTONE, Gallery, advance
 from nasion.app.galleries.tables import galleries, lessons, removals, samples, subjects
 from nasion.app.runtime.runtime import Runtime
 
@@ -19,7 +19,7 @@ REMOVALS = 500
 def leave_tombstone(connection: Connection, locked: Gallery) -> None:
     """Frees the gallery's name. The new version makes decisions that are under way look for it again."""
     connection.execute(lessons.delete().where(lessons.c.gallery_id == locked.id))
-    advance(connection, locked, name=TOMBSTONE_PREFIX + locked.id)
+    advance(connection, locked, name=HIDDEN_PREFIX + locked.id)
 
 
 def erase_remains(runtime: Runtime, gallery_id: str) -> bool:

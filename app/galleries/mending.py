@@ -5,26 +5,20 @@ leave that template out, and a request about its subject gets 503.
 """
 
 from contextlib import suppress
-from functools import partial
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from nasion.app.base.caller import SYSTEM
 from nasion.app.base.problem import Problem
-from nasion.app.crypto.vault import Damaged, Vault
+from nasion.app.crypto.vault import Vault
 from nasion.app.galleries.catalogue import Catalogue, ServedModel
 from nasion.app.galleries.lessons import note_enrolment
+from nasion.app.galleries.remaking import Remade, record_rebuilt, remake_stored, store_templates
 from nasion.app.galleries.store import ALL, Gallery, find_gallery
 from nasion.app.galleries.subjects import Subject, change_subject
 from nasion.app.galleries.tables import sample_templates, samples, subject_templates, subjects
-from nasion.app.galleries.templates import renew_template, sound_template, template_row
+from nasion.app.galleries.templates import sound_template
 from nasion.app.runtime.runtime import Runtime
-from nasion.app.workers import tasks
 from nasion.app.workers.pool import Pool
-from nasion.core.base.errors import InputError
-from nasion.core.matching.recogniser import Templates
-
-Remade = dict[str, Templates | InputError]  # by sample
 
 
 def mend_templates(runtime: Runtime, catalogue: Catalogue, pool: Pool) -> None:
@@ -51,7 +45,9 @@ def _mend(runtime: Runtime, catalogue: Catalogue, pool: Pool, which: ColumnEleme
         if not (served := catalogue.find(gallery.model, gallery.fingerprint)):
             return False
         lacking = _without_template(connection, runtime.vault, gallery, which)
-    remade = {sample_id: _remake(runtime, pool, served, sample_id) for sample_id in lacking}
+    remade: Remade = {}
+    for sample_id in lacking:
+        remade |= remake_stored(runtime, pool, served, [sample_id])
     with runtime.database.write() as connection:
         locked = find_gallery(connection, gallery.name, lock=True)
         if (locked.id, locked.fingerprint) != (gallery.id, gallery.fingerprint):
@@ -69,16 +65,6 @@ def _without_template(connection: Connection, vault: Vault, gallery: Gallery, wh
     return own - {row.sample_id for row in rows if sound_template(vault, sample_templates, *row) is not None}
 
 
-def _remake(runtime: Runtime, pool: Pool, served: ServedModel, sample_id: str) -> Templates | InputError:
-    with runtime.database.read() as connection:
-        row = connection.execute(select(samples.c.subject_key, samples.c.surface).filter_by(id=sample_id)).first()
-    with suppress(Damaged):
-        if row:
-            surface = runtime.vault.open(samples.c.surface, row.surface, sample_id, row.subject_key)
-            return pool.run(partial(tasks.remake, served.file, [surface]), served.file)[0]
-    return InputError("The stored surface is damaged: it does not decrypt.")
-
-
 def _delete_damaged(connection: Connection, vault: Vault, key: int) -> bool:
     """Under the next model too, whose rebuild takes the subject up again and fills the gap."""
     found, own_samples = False, select(samples.c.id).filter_by(subject_key=key)
@@ -94,27 +80,13 @@ def _delete_damaged(connection: Connection, vault: Vault, key: int) -> bool:
 def _store(
     runtime: Runtime, connection: Connection, locked: Gallery, served: ServedModel, subject: Subject, remade: Remade
 ) -> None:
-    vault, seal = runtime.vault, runtime.vault.sealer(connection)
+    vault = runtime.vault
     change_subject(connection, locked, subject, {})  # a matrix that left it out reads it again
     if not _delete_damaged(connection, vault, subject.id):  # it was found twice, perhaps by another replica
         return
-    causes = {}
-    for sample_id in _without_template(connection, vault, locked, subjects.c.id == subject.id) & remade.keys():
-        if isinstance(outcome := remade[sample_id], InputError):
-            causes[sample_id] = str(outcome)
-        else:
-            made = template_row(seal, sample_templates, sample_id, locked.fingerprint, outcome)
-            connection.execute(sample_templates.insert(), made)
-    renew_template(connection, vault, seal, subject.id, served.model)
+    lacking = _without_template(connection, vault, locked, subjects.c.id == subject.id)
+    remade = {sample_id: remade[sample_id] for sample_id in lacking & remade.keys()}
+    connection.execute(subject_templates.delete().filter_by(subject_key=subject.id))
+    enrolled = store_templates(runtime, connection, served, [subject.id], remade)
     note_enrolment(connection, locked, served.model.recogniser, subject.name)
-    enrolled = connection.scalar(select(subject_templates.c.subject_key).filter_by(subject_key=subject.id))
-    runtime.audit.record(
-        connection,
-        SYSTEM,
-        "subject.rebuilt",
-        "failed" if enrolled is None else "partly_failed" if causes else "ok",
-        gallery=locked.name,
-        subject_id=subject.name,
-        model=served.name,
-        details={"reason": "damaged", "causes": causes},
-    )
+    record_rebuilt(runtime, connection, locked.name, subject.name, served, remade, bool(enrolled), reason="damaged")

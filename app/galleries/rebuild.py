@@ -122,7 +122,7 @@ class Rebuilder:
             else:
                 if not self._catalogue.find(gallery.model, gallery.fingerprint):
                     self._build_foundation(gallery, served)
-                if not self._builder(gallery, served).build_batch():
+                if not self._builder(gallery, served).carry_on(deadline):
                     self._finish(gallery, served, early=False)
             if time.monotonic() > deadline:
                 break
@@ -184,10 +184,10 @@ class Rebuilder:
                     locked = locked_in_same_pass(connection, gallery)
                     if not locked or locked.fingerprint != before.fingerprint or not done.fits(connection, locked):
                         return
-                    incomplete = bool(builder.unbuilt(connection))
+                    incomplete = builder.any_unbuilt(connection)
                     if early or not incomplete:
                         return self._switch(connection, locked, served, done, incomplete=incomplete)
-                builder.build_batch()  # those who came during the study
+                builder.carry_on(deadline=0)  # those who came during the study
 
     def _switch(
         self, connection: Connection, locked: Gallery, served: ServedModel, done: Study, *, incomplete: bool

@@ -12,9 +12,11 @@ from nasion.app.db.database import Database
 from nasion.app.galleries.tables import galleries, stamps
 
 DEFAULT_GALLERY = "default"
-# A deleted gallery keeps its row until its subjects are erased, under a name that no gallery can be given.
-TOMBSTONE_PREFIX = "#"
-IS_TOMBSTONE = galleries.c.name.startswith(TOMBSTONE_PREFIX)
+# No gallery can be given a name that starts so, and no request finds one.
+HIDDEN_PREFIX = "#"
+IS_HIDDEN = galleries.c.name.startswith(HIDDEN_PREFIX)
+# A deleted gallery keeps its row until its subjects are erased.
+IS_TOMBSTONE = galleries.c.name == HIDDEN_PREFIX + galleries.c.id
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +46,8 @@ class Gallery:
     created_at: datetime
 
 
-ALL = select(*(galleries.c[field.name] for field in fields(Gallery))).where(~IS_TOMBSTONE)
+EVEN_HIDDEN = select(*(galleries.c[field.name] for field in fields(Gallery)))
+ALL = EVEN_HIDDEN.where(~IS_HIDDEN)
 NAMED = ALL.where(galleries.c.name == bindparam("name"))
 LOCKED = NAMED.with_for_update(key_share=True)
 

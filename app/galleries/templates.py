@@ -1,7 +1,7 @@
 """Stored templates. Each is sealed with its model's fingerprint, so it cannot be read as another model's."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from nasion.core.matching.recogniser import Templates
 
 STORED = np.dtype("<f2")
 MOST_APPEARANCES = 4  # of a subject: each gives strangers another chance
+SampleRow = Row[*tuple[Any, ...]]
 Seal = Callable[..., bytes]
 Read = Callable[[Vault, Table, str | int, str, bytes], Templates | None]
 
@@ -40,9 +41,7 @@ def of_subject(fingerprint: str | ColumnElement[str]) -> ColumnElement[bool]:
     return and_(subject_templates.c.subject_key == subjects.c.id, subject_templates.c.fingerprint == fingerprint)
 
 
-def _of_samples(
-    connection: Connection, fingerprint: str, which: ColumnElement[bool]
-) -> Sequence[Row[*tuple[Any, ...]]]:
+def _of_samples(connection: Connection, fingerprint: str, which: ColumnElement[bool]) -> Sequence[SampleRow]:
     """In the order of enrolment."""
     query = select(*samples.c["id", "subject_key", "appearance"], sample_templates.c.template).join(sample_templates)
     return connection.execute(
@@ -65,22 +64,35 @@ def appearances_of(
     connection: Connection, vault: Vault, fingerprint: str, key: int, read: Read = open_template
 ) -> dict[int, Templates]:
     """A subject's (n, D) sample templates, for each of its appearances."""
+    return _by_appearance(vault, fingerprint, _of_samples(connection, fingerprint, samples.c.subject_key == key), read)
+
+
+def _by_appearance(vault: Vault, fingerprint: str, rows: Iterable[SampleRow], read: Read) -> dict[int, Templates]:
     found = defaultdict(list)
-    for row in _of_samples(connection, fingerprint, samples.c.subject_key == key):
+    for row in rows:
         if (template := read(vault, sample_templates, row.id, fingerprint, row.template)) is not None:
             found[row.appearance].append(template)
     return {appearance: np.stack(found[appearance]) for appearance in sorted(found)}
 
 
-def merge_samples(connection: Connection, vault: Vault, seal: Seal, key: int, model: Model) -> None:
-    """Stores the template of a subject that has none under this model, if any of its samples has one."""
-    if found := appearances_of(connection, vault, model.fingerprint, key, sound_template):
-        merged = np.stack([model.recogniser.merge(templates) for templates in found.values()])
-        row = template_row(seal, subject_templates, key, model.fingerprint, merged)
-        connection.execute(subject_templates.insert(), row | {"appearances": len(merged)})
+def merge_samples(connection: Connection, vault: Vault, seal: Seal, keys: Sequence[int], model: Model) -> set[int]:
+    """Stores the templates of subjects that have none under this model. Returns those whose samples gave one."""
+    fingerprint, merges = model.fingerprint, []
+    by_subject = defaultdict(list)
+    for row in _of_samples(connection, fingerprint, samples.c.subject_key.in_(keys)):
+        by_subject[row.subject_key].append(row)
+    for key, own in by_subject.items():
+        if found := _by_appearance(vault, fingerprint, own, sound_template):
+            merged = np.stack([model.recogniser.merge(templates) for templates in found.values()])
+            merges.append(
+                template_row(seal, subject_templates, key, fingerprint, merged) | {"appearances": len(merged)}
+            )
+    if merges:
+        connection.execute(subject_templates.insert(), merges)
+    return {row["subject_key"] for row in merges}
 
 
 def renew_template(connection: Connection, vault: Vault, seal: Seal, key: int, model: Model) -> None:
     """After a subject's samples have changed. What it had under other models is out of date too."""
     connection.execute(subject_templates.delete().where(subject_templates.c.subject_key == key))
-    merge_samples(connection, vault, seal, key, model)
+    merge_samples(connection, vault, seal, [key], model)
