@@ -20,6 +20,7 @@ from nasion.app.api.routes import (
     recognition,
     roster,
     subjects,
+    transfer,
     webhooks,
 )
 from nasion.app.audit.entries import prune_audit_log
@@ -33,11 +34,13 @@ from nasion.app.keys.first_key import ensure_admin_key
 from nasion.app.keys.store import KEYS_LOCK
 from nasion.app.recognition.startup import running_engine
 from nasion.app.runtime.runtime import Runtime
+from nasion.app.transfer.staging import TENDING_SECONDS, Staging
 
 ROUTERS = [
     recognition.router,
     galleries.router,
     calibration.router,
+    transfer.router,
     subjects.router,
     roster.router,
     attempts.router,
@@ -65,6 +68,8 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         stack.callback(runtime.scheduler.stop)
         app.state.engine = engine = stack.enter_context(running_engine(runtime))
         runtime.scheduler.every(0.5, "mend", partial(mend_templates, runtime, engine.catalogue, engine.pool))
+        app.state.staging = staging = Staging(runtime)
+        runtime.scheduler.every(TENDING_SECONDS, "imports", staging.tend)
         yield
 
 

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 from fastapi import Request
-from pydantic_core import from_json
 from starlette.types import Message
 
+from nasion.app.base.plain_json import require_plain_json
 from nasion.core.base.errors import InputError, TooLarge
 
 MAX_JSON_BYTES = 256 * 1024
-MAX_JSON_DEPTH = 16
 
 
 def check_url(request: Request, parameters: Sequence[str]) -> None:
@@ -34,11 +33,7 @@ async def check_json_body(request: Request) -> Request:
         if len(body) > MAX_JSON_BYTES:
             raise TooLarge(f"A JSON body may have at most {MAX_JSON_BYTES // 1024} KiB.")
     if body:
-        try:
-            value = from_json(body, allow_inf_nan=False)
-        except ValueError as error:
-            raise InputError(f"The body is not valid JSON: {error}.") from None
-        _check_value(value, MAX_JSON_DEPTH)
+        require_plain_json(body)
 
     async def replay() -> Message:
         return {"type": "http.request", "body": bytes(body)}
@@ -46,15 +41,3 @@ async def check_json_body(request: Request) -> Request:
     # `curl -d` calls JSON a form. Keys travel in a header, so the type guards against nothing here.
     headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
     return Request({**request.scope, "headers": [*headers, (b"content-type", b"application/json")]}, replay)
-
-
-def _check_value(value: object, depth_left: int) -> None:
-    if isinstance(value, str) and "\0" in value:
-        raise InputError("The body holds a NUL character. Remove it.")
-    if isinstance(value, float) and abs(value) == float("inf"):
-        raise InputError("The body holds a number that is too large.")
-    if isinstance(value, dict | list):
-        if depth_left == 0:
-            raise InputError(f"JSON may be nested at most {MAX_JSON_DEPTH} deep.")
-        for part in [*value, *value.values()] if isinstance(value, dict) else value:
-            _check_value(part, depth_left - 1)

@@ -52,9 +52,7 @@ class Client:
         self._http.close()
 
     def call(self, method: str, *segments: str, **request: Any) -> Reply:
-        if {"", ".", ".."} & set(segments):  # the URL would name something else, such as the whole gallery
-            raise InputError("A name or id cannot be empty, . or ..")
-        path = "/".join(["v1", *(quote(segment, safe="") for segment in segments)])
+        path = _path(segments)
         response = self._send(method, path, request)
         for pause in self._pauses:
             if response.status_code != httpx2.codes.SERVICE_UNAVAILABLE or path in DECISIONS:
@@ -66,10 +64,17 @@ class Client:
             return {}
         if response.is_success and media_type == "application/json":
             return dict(response.json())
-        if media_type == "application/problem+json":
-            problem = response.json()
-            raise Refusal(problem["code"], problem["detail"], problem)
-        raise Refusal("unreachable", f"{self.url} answered {response.status_code}, and not as Nasion. Check --url.")
+        raise self._refusal(response)
+
+    def download(self, method: str, *segments: str, **request: Any) -> Iterator[bytes]:
+        try:
+            with self._http.stream(method, _path(segments), **request) as response:
+                if not response.is_success:
+                    response.read()
+                    raise self._refusal(response)
+                yield from response.iter_bytes()
+        except httpx2.TransportError as error:
+            raise self._silence(error) from None
 
     def upload(self, route: str, scans: Sequence[Path], fields: Mapping[str, object], **request: Any) -> Reply:
         given = {name: value for name, value in fields.items() if value is not None}
@@ -102,8 +107,23 @@ class Client:
         try:
             return self._http.request(method, path, **request)
         except httpx2.TransportError as error:
-            detail = f"{self.url} does not answer ({error}). Start it with `nasion serve`, or give --url."
-            raise Refusal("unreachable", detail) from None
+            raise self._silence(error) from None
+
+    def _refusal(self, response: httpx2.Response) -> Refusal:
+        if response.headers.get("content-type") == "application/problem+json":
+            problem = response.json()
+            return Refusal(problem["code"], problem["detail"], problem)
+        return Refusal("unreachable", f"{self.url} answered {response.status_code}, and not as Nasion. Check --url.")
+
+    def _silence(self, error: httpx2.TransportError) -> Refusal:
+        detail = f"{self.url} does not answer ({error}). Start it with `nasion serve`, or give --url."
+        return Refusal("unreachable", detail)
+
+
+def _path(segments: Sequence[str]) -> str:
+    if {"", ".", ".."} & set(segments):  # the URL would name something else, such as the whole gallery
+        raise InputError("A name or id cannot be empty, . or ..")
+    return "/".join(["v1", *(quote(segment, safe="") for segment in segments)])
 
 
 def connect(

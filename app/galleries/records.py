@@ -32,13 +32,16 @@ def _small(metadata: dict[str, Any]) -> dict[str, Any]:
     return metadata
 
 
+Metadata = Annotated[dict[str, Any], AfterValidator(_small)]
+
+
 class SubjectChange(BaseModel):
     """Members that are left out stay as they are. `metadata`, `credentials` and `groups` are replaced whole."""
 
     model_config = ConfigDict(extra="forbid", json_schema_extra=without_defaults)
 
     display_name: Text | None = None
-    metadata: Annotated[dict[str, Any], AfterValidator(_small)] | None = None
+    metadata: Metadata | None = None
     active: bool = True
     valid_from: Moment | None = None
     valid_until: Moment | None = None

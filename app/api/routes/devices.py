@@ -2,10 +2,10 @@
 
 from dataclasses import asdict
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
 from fastapi import Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 from sqlalchemy import Connection, select
 
 from nasion.app.api.dependencies import Opened
@@ -23,27 +23,14 @@ from nasion.app.devices.activity import Activity, activity_of
 from nasion.app.devices.camera import Camera
 from nasion.app.devices.store import Device, delete_devices, find_device
 from nasion.app.devices.tables import devices
+from nasion.app.devices.zones import ZoneSettings, whole_zone
 from nasion.app.galleries.names import GalleryName, Groups
 from nasion.app.galleries.store import DEFAULT_GALLERY, find_gallery
 from nasion.app.keys.store import revoke_keys
 from nasion.app.keys.tables import api_keys
-from nasion.core.base.errors import InputError
-from nasion.core.scans.zone import Zone
 
 router = api_router("Devices", prefix="/v1/devices")
 CAMERA = set(Camera.model_fields)
-# A face is 15 cm or more from any camera, so a length in metres cannot pass for one.
-Distance = Annotated[float, Field(ge=100, le=10_000)]
-
-
-class ZoneSettings(BaseModel):
-    """Where the tip of the nose must be: by default from 250 to 1,000 mm away, and within 25°."""
-
-    model_config = ConfigDict(extra="forbid", json_schema_extra=without_defaults)
-
-    nearest_mm: Distance = Zone.nearest_mm
-    farthest_mm: Distance = Zone.farthest_mm
-    max_angle_degrees: float = Field(Zone.max_angle_degrees, ge=1, le=90, description="Off the camera's axis.")
 
 
 class DeviceSettings(Camera):
@@ -77,13 +64,6 @@ class DeviceDetails(NewDevice, Tagged):
     activity: Activity | None = Field(description="Only for admin keys.")
 
 
-def _whole_zone(members: dict[str, float]) -> dict[str, float]:
-    zone = Zone(**members)
-    if zone.nearest_mm >= zone.farthest_mm:
-        raise InputError("The zone's nearest_mm must be less than its farthest_mm.")
-    return asdict(zone)
-
-
 def describe(connection: Connection | None, device: Device) -> DeviceDetails:
     activity = activity_of(connection, device) if connection else None
     return DeviceDetails.model_validate({**asdict(device), **device.camera, "activity": activity})
@@ -106,7 +86,7 @@ def create_device(caller: Admin, runtime: Opened, new: NewDevice) -> DeviceDetai
     caller.require_gallery(new.gallery)
     row = new.model_dump(exclude=CAMERA) | dict.fromkeys(["created_at", "camera_set_at"], now())
     row["camera"] = new.model_dump(include=CAMERA, exclude_none=True)
-    row["zone"] = new.zone and _whole_zone(new.zone.model_dump())
+    row["zone"] = new.zone and whole_zone(new.zone.model_dump())
     with runtime.database.write() as connection:
         find_gallery(connection, new.gallery, lock=True)
         added = runtime.database.insert(devices).values(row).on_conflict_do_nothing().returning(devices.c.name)
@@ -140,7 +120,7 @@ def update_device(
         found = find_device(connection, caller, device, lock=True)
         (before := describe(None, found)).require_match(if_match)
         if sent.get("zone") is not None:
-            values["zone"] = _whole_zone((found.zone or {}) | sent["zone"])
+            values["zone"] = whole_zone((found.zone or {}) | sent["zone"])
         if CAMERA & sent.keys():
             camera = {
                 name: value for name, value in (found.camera | sent).items() if name in CAMERA and value is not None

@@ -23,7 +23,7 @@ from nasion.app.events.outbox import unsubscribe_from
 from nasion.app.galleries.catalogue import DEFAULT_MODEL
 from nasion.app.galleries.deletion import erase_remains, leave_tombstone
 from nasion.app.galleries.lessons import forget_lesson, make_due
-from nasion.app.galleries.names import GalleryName, TimeZone
+from nasion.app.galleries.names import GalleryName, Rate, RetentionDays, TimeZone
 from nasion.app.galleries.rebuild import subjects_done
 from nasion.app.galleries.retention import confirm_retention
 from nasion.app.galleries.store import ALL, DEFAULT_GALLERY, Gallery, add_gallery, advance, find_gallery
@@ -35,7 +35,6 @@ from nasion.core.matching.model import SHIPPED
 
 router = api_router("Galleries")
 REBUILD_WAIT_SECONDS = 5
-Rate = Annotated[float, Field(ge=1e-12, lt=1)]
 
 
 class GallerySettings(BaseModel):
@@ -46,7 +45,7 @@ class GallerySettings(BaseModel):
     max_fpir: Rate | None = Field(DEFAULT_MAX_FPIR, description="A fraction. Null: identify uses verify's threshold.")
     learn_site: bool = Field(True, description="Learn from the samples how scans vary here. False forgets it.")
     require_consent: bool = Field(False, description="Enrolment needs a consent reference.")
-    retention_days: int | None = Field(None, ge=1, le=36500, description="Erase subjects unused for this long.")
+    retention_days: RetentionDays | None = Field(None, description="Erase subjects unused for this long.")
     time_zone: TimeZone = Field("UTC", description="Such as Europe/Berlin: where a date means that whole day.")
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from nasion.app.cli import transfer
 from nasion.app.cli.options import SERVICE_PANEL, AsJson, Yes, given, grouped, service
 from nasion.app.cli.output import confirm, echo, report, report_list, report_members
 from nasion.app.client.reply import Reply
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from nasion.app.client.connection import Client
 
 cli = typer.Typer()
-galleries = typer.Typer(help="List, show, create, edit and delete galleries.", no_args_is_help=True)
+galleries = typer.Typer(help="List, show, create, edit, delete, export and import galleries.", no_args_is_help=True)
 cli.add_typer(galleries, name="galleries", rich_help_panel=SERVICE_PANEL)
 Name = Annotated[str, typer.Argument(help="Its name.")]
 
@@ -103,3 +104,6 @@ def delete_gallery(client: "Client", name: Name, yes: Yes = False, as_json: AsJs
     confirm(yes, f"Erase {name} and its {client.call('GET', 'galleries', name)['subjects']} subjects?")
     client.call("DELETE", "galleries", name)
     report(as_json, {"deleted": name}, f"Erased {name}.")
+
+
+galleries.add_typer(transfer.cli)

@@ -17,6 +17,7 @@ BESIDES_ADMIN = {
     "create_subject list_attempts list_struggling": "enroll",
     "export_subject unlock_subject list_audit_entries export_audit_entries": "",
     "create_device get_device update_device delete_device": "",
+    "export_gallery import_gallery": "",
     "get_own_key": "enroll match door verify metrics",
 }
 # These reach beyond any one gallery, so a key that is limited to galleries may not use them.

@@ -1,0 +1,1 @@
+"""A gallery in one encrypted file, to move it to another installation."""
