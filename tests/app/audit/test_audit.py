@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 from datetime import timedelta
 
 import pytest
@@ -13,8 +14,10 @@ from nasion.app.audit import entries
 from nasion.app.audit.tables import audit_log
 from nasion.app.base.caller import SYSTEM
 from nasion.app.base.clock import now
+from nasion.app.events.event import EVENT_TYPE
 from nasion.app.keys.store import add_key
 from nasion.app.main import create_app
+from tests.needs import EXAMPLES
 
 AWKWARD = '=HYPERLINK("x"),Zoë'
 
@@ -78,3 +81,11 @@ def test_retention_removes_only_what_is_too_old(client, runtime, monkeypatch, da
     entries.prune_audit_log(runtime.database, days, runtime.scheduler.stopping)
     with runtime.database.read() as connection:
         assert sorted(connection.scalars(select(audit_log.c.subject_id).filter_by(action="verify"))) == kept
+
+
+def test_the_manual_names_every_action():
+    root = EXAMPLES.parent
+    texts = {text for file in root.glob("app/**/*.py") for text in re.findall(r'"([a-z_.]+)"', file.read_text())}
+    documented = re.findall(r"`([a-z_.]+)`", (root / "docs" / "audit.md").read_text())
+    is_action = re.compile(EVENT_TYPE).match
+    assert set(filter(is_action, texts)) == set(filter(is_action, documented))
