@@ -12,6 +12,7 @@ from benchmarks.speed.service import Service, serving
 from benchmarks.speed.timing import each_ms, in_turn, milliseconds, per_second, resident_megabytes
 
 CLIENTS, ROUNDS = (1, 2, 4, 16), 3
+TIMES_THE_PEER = {"sqlite": 20, "postgres": 15}
 
 
 def door(run: Run) -> None:
@@ -47,11 +48,12 @@ def _latency(run: Run, service: Service, database: str, peer_ms: float | None) -
         report.row("Decisions", {"Work": work, "Database": database, **figures, "Matched, %": matched})
     verify = medians["verify"]
     if peer_ms:
-        report.target(f"Verify: times as fast as the peer ({database})", peer_ms / verify, "at least", 10)
+        ratio = peer_ms / verify
+        report.target(f"Verify: times as fast as the peer ({database})", ratio, "at least", TIMES_THE_PEER[database])
     report.target(f"Verify: 99th percentile over median ({database})", tails["verify"] / verify, "at most", 3)
     if run.plan.depth:
         ratio = medians["verify a depth frame"] / verify
-        report.target(f"A depth frame, in verifications ({database})", ratio, "at most", 1.5)
+        report.target(f"A depth frame, in verifications ({database})", ratio, "at most", 1.3)
 
 
 def _throughput(run: Run, service: Service, database: str) -> None:

@@ -1,6 +1,8 @@
 """The other routes, the commands, and the Python functions."""
 
 import resource
+import subprocess
+import sys
 import tempfile
 from functools import partial
 from itertools import count
@@ -20,7 +22,7 @@ from nasion.core.matching.model import load_model
 from nasion.core.scans.read import read_file
 from nasion.core.sheets.manifest import Entry, read_manifest
 
-COMMAND_REPEATS = 3
+COMMAND_REPEATS, PAIRS = 3, 7
 SHARES_OF_PEOPLE = (0.5, 1.0)
 
 
@@ -45,6 +47,8 @@ def routes(run: Run) -> None:
                 "calibrate a gallery": [service.call("POST", f"{gallery}/calibration")] * 3,
                 "make a gallery": [service.call("POST", "galleries", name=name) for name in names],
                 "make a key": [service.call("POST", "keys", name=name, role="door") for name in names],
+                "list attempts": [service.call("GET", f"{gallery}/attempts")] * 20,
+                "list who struggles": [service.call("GET", f"{gallery}/struggling")] * 20,
                 "list the audit log": [service.call("GET", "audit")] * 20,
                 "export the audit log": [partial(_download, service.server, "audit/export")] * 5,
             }
@@ -71,6 +75,23 @@ def commands(run: Run) -> None:
     for name, call in calls.items():
         median = float(np.median(each_ms([call] * COMMAND_REPEATS)))
         run.report.row("Commands and functions", {"Call": f"`nasion {name}`", "Median, ms": median})
+    form = f"data=dict(subject_id={person.subject!r}), files=dict(scan=open({str(one)!r}, 'rb'))"
+    requests = {
+        "verify": f"post('/v1/verify', {form})",
+        "subjects list": "get('/v1/galleries/default/subjects')",
+    }
+    for name, request in requests.items():
+        bare = partial(_bare_request, server, request)
+        times = each_ms([calls[name], bare] * PAIRS).reshape(PAIRS, 2)
+        ratio = float(np.median(times[:, 0] / times[:, 1]))
+        run.report.target(f"`nasion {name}`, in processes that only make the request", ratio, "at most", 1.5)
+
+
+def _bare_request(server: Server, request: str) -> None:
+    headers = "dict(Authorization='Bearer ' + os.environ['NASION_ADMIN_KEY'])"
+    client = f"httpx2.Client(base_url=sys.argv[1], headers={headers})"
+    program = f"import os, sys, httpx2; {client}.{request}.raise_for_status().json()"
+    subprocess.run([sys.executable, "-c", program, server.url], env=server.environment(), check=True)
 
 
 def functions(run: Run) -> None:
