@@ -2,14 +2,17 @@
 
 from dataclasses import asdict
 from functools import partial
+from typing import Any
 
 from sqlalchemy import Connection, func, select
 
 from nasion.app.base.caller import Caller, forbidden
 from nasion.app.base.clock import new_id, now
 from nasion.app.base.problem import Problem
+from nasion.app.galleries.erasures import erased_among
 from nasion.app.galleries.index import View, subjects_of
 from nasion.app.galleries.lessons import note_enrolment
+from nasion.app.galleries.records import SubjectChange, edit_subject
 from nasion.app.galleries.store import find_gallery
 from nasion.app.galleries.subjects import Subject, add_subject, change_subject, require_consent, subject_or_none
 from nasion.app.galleries.tables import sample_templates, samples, subjects
@@ -19,6 +22,7 @@ from nasion.app.recognition.forms import EnrolForm
 from nasion.app.recognition.probing import refreshed, with_template
 from nasion.app.recognition.ranking import Scored, rank
 from nasion.app.recognition.receipts import Receipt
+from nasion.app.recognition.repeats import Repeats
 from nasion.app.recognition.replies import Enrolment, ScanQuality
 from nasion.app.workers import tasks
 from nasion.core.base.errors import InputError
@@ -45,6 +49,7 @@ def _enrol(
 ) -> Enrolment:
     runtime = engine.runtime
     receipt = Receipt.of(runtime.vault, caller, view.gallery.id, idempotency_key, form) if idempotency_key else None
+    changes = form.model_dump(include=SUBJECT_FIELDS, exclude_none=True)
     record = partial(
         runtime.audit.record,
         gallery=form.gallery,
@@ -53,12 +58,16 @@ def _enrol(
         model=view.served.name,
     )
 
-    def reply(sample_id: str, quality: Quality) -> Enrolment:
-        about = {"gallery": form.gallery, "subject_id": form.subject_id, "model": view.served.name}
-        return Enrolment(sample_id=sample_id, quality=ScanQuality.of(quality), **about)
+    def reply(sample_id: str, quality: Quality, held: bool) -> Enrolment:
+        about: dict[str, Any] = {"gallery": form.gallery, "subject_id": form.subject_id, "model": view.served.name}
+        told = {"already_held": held} if form.once else {}
+        return Enrolment(sample_id=sample_id, quality=ScanQuality.of(quality), **about, **told)
 
     if view.gallery.incomplete:  # or the new sample's template would stand for all of the subject's
         engine.rebuilder.build_now(view.gallery, view.served, subjects.c.name == form.subject_id)
+    if repeats := Repeats(runtime.vault, view.gallery, form.subject_id, sample.surface) if form.once else None:
+        with runtime.database.read() as connection:
+            repeats.held_sample(connection)
     # The long search runs before the lock. Under it, only the subjects that have changed since are scored.
     searched, rivals = view, []
     if not form.force:
@@ -67,8 +76,13 @@ def _enrol(
     with runtime.database.write() as connection:
         view = refreshed(engine, connection, view, lock=True)
         if receipt and (earlier := receipt.earlier_sample(connection)):
-            return reply(*earlier)
+            return reply(*earlier, held=True)
         subject = subject_or_none(connection, view.gallery, form.subject_id)
+        if subject and repeats and (held := repeats.held_sample(connection)):
+            _set_details(engine, connection, caller, view, subject, changes)
+            return reply(*held, held=True)
+        if not subject and form.once and not form.restore_erased:
+            _require_never_erased(connection, view, form.subject_id)
         require_consent(view.gallery, form.consent or (subject.consent if subject else None))
         appearance = _appearance(engine, connection, view, subject, sample.template, form.force)
         conflict = _mismatch() if appearance is None else None
@@ -84,7 +98,6 @@ def _enrol(
         else:
             subject = subject or add_subject(connection, view.gallery, form.subject_id)
             sample_id = _store(engine, connection, view, subject, sample, appearance or 0)
-            changes = form.model_dump(include=SUBJECT_FIELDS, exclude_none=True)
             change_subject(connection, view.gallery, subject, changes | {"last_used_at": now()})
             note_enrolment(connection, find_gallery(connection, form.gallery), view.model.recogniser, subject.name)
             if receipt:
@@ -93,7 +106,22 @@ def _enrol(
             record(connection, caller, "sample.enrolled", details=details)
     if conflict:
         raise conflict
-    return reply(sample_id, sample.quality)
+    return reply(sample_id, sample.quality, held=False)
+
+
+def _set_details(
+    engine: Engine, connection: Connection, caller: Caller, view: View, subject: Subject, sent: dict[str, Any]
+) -> None:
+    """An end date counts even if the scan that it came with is not new."""
+    if any(value != getattr(subject, name) for name, value in sent.items()):
+        edit_subject(engine.runtime, connection, caller, view.gallery, subject, SubjectChange(**sent))
+
+
+def _require_never_erased(connection: Connection, view: View, subject_id: str) -> None:
+    if erased_among(connection, view.gallery, [subject_id]):
+        raise Problem(
+            409, "subject_erased", "This subject has been erased. To make it again, send restore_erased=true."
+        )
 
 
 def _appearance(

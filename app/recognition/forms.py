@@ -94,6 +94,11 @@ class GalleryForm(ScanForm):
 class EnrolForm(GalleryForm):
     subject_id: SubjectId = Field(description="A new id makes a subject; a known one adds a sample to it.")
     force: bool = Field(False, description="Admin keys only: overrides `duplicate_face` and `sample_mismatch`.")
+    once: bool = Field(
+        False,
+        description="For bulk work: a scan that the subject holds is not stored again, nor an erased id made again.",
+    )
+    restore_erased: bool = Field(False, description="With `once`: overrides `subject_erased`.")
     display_name: Text | None = None
     consent: Consent | None = Field(None, description="A reference to the subject's consent.")
     valid_from: Moment | None = None

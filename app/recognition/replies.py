@@ -38,6 +38,7 @@ class Enrolment(BaseModel):
     sample_id: str
     quality: ScanQuality
     model: str
+    already_held: bool = Field(False, description="With `once`: the subject had this scan already, as `sample_id`.")
 
 
 class Card(BaseModel):

@@ -88,6 +88,7 @@ def test_what_it_stored_is_whole_and_scores_as_it_did(release, stored, upgraded)
         assert holds(upgraded.admin.get(path).raise_for_status().json(), reply), path
     assert all(each["learn_site"] for each in upgraded.admin.get("/v1/galleries").json()["items"])
     assert_decides_rightly(upgraded, database["keys"], scans, probes)
+    assert send(upgraded.admin, "enroll", scans / SAMPLES[0], subject_id="a", once=True)["already_held"]
 
     for model, then in database["galleries"].items():
         now = measure.of_gallery(upgraded.admin, model, scans, probes)

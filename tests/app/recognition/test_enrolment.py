@@ -82,3 +82,14 @@ def test_a_gallery_can_require_consent(server):
     subject = gallery.subject("b")
     assert (subject["consent"], subject["display_name"]) == ("form 17", "Visitor")
     assert subject["valid_until"] == "2998-12-31T23:00:00Z"
+
+
+def test_once_stores_a_scan_only_once_and_still_takes_its_end_date(server, in_parallel):
+    gallery = Gallery(server)
+    replies = in_parallel(lambda each, _: gallery.enrol("a", A, once=True, via=each.admin), 3)
+    assert sorted(reply["already_held"] for reply in replies) == [False, True, True]
+    assert len({reply["sample_id"] for reply in replies}) == 1
+    assert not gallery.enrol("a", A_AGAIN, once=True)["already_held"]
+    assert gallery.enrol("a", A, once=True, valid_until="2020-01-01")["already_held"]
+    assert (len(gallery.subject("a")["samples"]), gallery.subject("a")["state"]) == (2, "expired")
+    assert "already_held" not in gallery.enrol("a", A)
