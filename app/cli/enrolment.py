@@ -1,80 +1,92 @@
-"""Enrols many scans so that a second run adds only what the first one did not."""
+"""Enrols many scans. The service knows which it holds already, so a second run adds only what the first did not."""
 
-import hashlib
-import json
-from collections.abc import Mapping
-from itertools import count
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from nasion.app.base.private_files import private_folder
 from nasion.app.cli.output import as_failure
 from nasion.app.client.connection import Client, Refusal
 from nasion.app.client.reply import Reply
-
-if TYPE_CHECKING:
-    from nasion.core.sheets.manifest import Entry
 
 # These would befall every later scan too.
 FATAL = ("unreachable", "unavailable", "unauthenticated", "forbidden", "unknown_gallery")
 
 
-class Journal:
-    """Which sample each scan became. It holds only hashes and sample ids, and the service has the last word."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = private_folder(path.parent) / path.name
-        self._path.touch(0o600)
-        lines = (line.partition(" ") for line in self._path.read_text("ascii", "replace").splitlines())
-        self.samples = {digest: sample_id for digest, _, sample_id in lines}
-
-    def note(self, digest: str, sample_id: str) -> None:
-        self.samples[digest] = sample_id
-        with self._path.open("a") as file:
-            file.write(f"\n{digest} {sample_id}")  # a line that a crash cut short spoils no other
+@dataclass(frozen=True)
+class Wanted:
+    subject: str
+    paths: Sequence[Path]  # one scan, or the frames of a burst
+    fields: Mapping[str, object] = field(default_factory=dict)
 
 
-def enrol_once(client: Client, journal: Journal, entry: "Entry", gallery: str, fields: Mapping[str, object]) -> Reply:
-    """The outcome is `enrolled`, `already_enrolled`, `refused`, or `stopped` if there is no use in going on."""
-    about = {"path": str(entry.path), "subject_id": entry.subject}
-    # A manifest knows its own scans better than the command line does.
-    own = {name: value for name, value in vars(entry.options).items() if value is not None}
-    form = {**fields, **own, "gallery": gallery, "subject_id": entry.subject}
+@dataclass(frozen=True)
+class Outcomes:
+    scans: list[Reply]
+    remaining: int
+
+    @property
+    def failed(self) -> list[Reply]:
+        return [scan for scan in self.scans if scan["outcome"] in ("refused", "stopped")]
+
+    @property
+    def erased(self) -> list[str]:
+        return [scan["subject_id"] for scan in self.scans if scan["outcome"] == "erased"]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        counted = Counter(scan["outcome"] for scan in self.scans)
+        return {name: counted[name] for name in ("enrolled", "already_enrolled", "refused")} | {
+            "remaining": self.remaining
+        }
+
+    def lines(self, heading: str, **more: int) -> Iterator[str]:
+        counts = self.counts | more
+        told = (f"{count} {name.replace('_', ' ')}" for name, count in counts.items() if count or name == "enrolled")
+        yield f"{heading}: {', '.join(told)}."
+        yield from (
+            f"  {each['path']} ({each['subject_id']}), {each['code']}: {each['detail']}" for each in self.failed
+        )
+        if self.remaining:
+            yield "Run the same command again to resume."
+
+
+def listed_in(plan: Reply, folder: Path) -> list[Wanted]:
+    """The scans that the service found named in a sheet."""
+    return [
+        Wanted(each["subject_id"], [folder / path for path in each["paths"]], each["fields"]) for each in plan["scans"]
+    ]
+
+
+def enrol_all(client: Client, gallery: str, wanted: Sequence[Wanted], fields: Mapping[str, object]) -> Outcomes:
+    scans: list[Reply] = []
+    for each in _with_progress(wanted):
+        scans.append(_enrol(client, gallery, each, fields))
+        if scans[-1]["outcome"] == "stopped":
+            return Outcomes(scans, len(wanted) - len(scans) + 1)
+    return Outcomes(scans, 0)
+
+
+def _with_progress(wanted: Sequence[Wanted]) -> Iterable[Wanted]:
+    if len(wanted) < 2 or not sys.stderr.isatty():
+        return wanted
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(wanted, "Enrolling", console=Console(stderr=True), transient=True)
+
+
+def _enrol(client: Client, gallery: str, wanted: Wanted, fields: Mapping[str, object]) -> Reply:
+    about = {"path": "|".join(map(str, wanted.paths)), "subject_id": wanted.subject}
+    # A sheet knows its own scans better than the command line does.
+    own = {name: tuple(value) if isinstance(value, list) else value for name, value in wanted.fields.items()}
+    form = {**fields, **own, "gallery": gallery, "subject_id": wanted.subject, "once": True}
     try:
-        with entry.path.open("rb") as file:
-            contents = hashlib.file_digest(file, "sha256").hexdigest()
-        digest = _digest(str(client.url), gallery, entry.subject, contents)
-        if (known := journal.samples.get(digest)) and _is_held(client, gallery, entry.subject, known):
-            return about | {"outcome": "already_enrolled", "sample_id": known}
-        sample_id = _enrol(client, entry.path, form, _digest(contents, form))
+        reply = client.upload("enroll", wanted.paths, form)
     except (Refusal, OSError) as error:
-        failure = as_failure(error)
-        return about | {"outcome": "stopped" if failure["code"] in FATAL else "refused"} | failure
-    journal.note(digest, sample_id)
-    return about | {"outcome": "enrolled", "sample_id": sample_id}
-
-
-def _enrol(client: Client, scan: Path, form: Mapping[str, object], digest: str) -> str:
-    """The idempotency key covers a run that ended between the service's commit and the journal's line."""
-    attempts = count()
-    while True:
-        try:
-            headers = {"Idempotency-Key": f"{digest}-{next(attempts)}"}
-            return str(client.upload("enroll", [scan], form, headers=headers)["sample_id"])
-        except Refusal as refusal:
-            if refusal.code != "sample_deleted":
-                raise
-
-
-def _is_held(client: Client, gallery: str, subject: str, sample_id: str) -> bool:
-    try:
-        client.call("GET", "galleries", gallery, "subjects", subject, "samples", sample_id)
-    except Refusal as refusal:
-        if refusal.code in ("unknown_subject", "unknown_sample"):
-            return False
-        raise
-    return True
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+        code = (failure := as_failure(error))["code"]
+        outcome = "erased" if code == "subject_erased" else "stopped" if code in FATAL else "refused"
+        return about | {"outcome": outcome} | failure
+    outcome = "already_enrolled" if reply["already_held"] else "enrolled"
+    return about | {"outcome": outcome, "sample_id": reply["sample_id"]}

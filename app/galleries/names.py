@@ -9,7 +9,8 @@ from zoneinfo import available_timezones
 from pydantic import AfterValidator, Field
 
 from nasion.app.base.input_types import Label
-from nasion.core.sheets.groups import SEPARATOR, group_name
+from nasion.core.sheets.cells import SEPARATOR
+from nasion.core.sheets.groups import group_name
 
 # A subject id may hold slashes, so it must not end as one of the routes below a subject does.
 ROUTE_ENDING = re.compile(r"/(export|unlock|samples(/[^/]*)?)$")

@@ -14,8 +14,8 @@ from nasion.core.base.errors import InputError, TooLarge
 from nasion.core.sheets.cells import TRUTHS, calculated, listed, truth
 from nasion.core.sheets.dates import DateOrder, parse_moment
 from nasion.core.sheets.identifiers import AS_TEXT, cards, identifier, rounded_off
-from nasion.core.sheets.manifest import frames, scan_options
-from nasion.core.sheets.roster import DETAILS, ROSTER, doubts, ignored_columns
+from nasion.core.sheets.manifest import frames, scan_options, scan_role
+from nasion.core.sheets.roster import DETAILS, ROSTER, doubts, ignored_columns, sets_details
 from nasion.core.sheets.sheet import Row, parse_sheet
 
 MAX_ROWS = 50_000
@@ -177,6 +177,8 @@ class RowReader:
             raise InputError(f"{fault['loc'][0]} cannot be used: {cause}.") from None
 
     def _add_scan(self, row: Row, person: Person) -> None:
+        if not sets_details(row.cells):  # in a staff list, a role may be anything
+            scan_role(row.cells)
         paths = frames(row.cells["path"])
         for path in paths:
             if (owner := self._owners.setdefault(path, person)) is not person:

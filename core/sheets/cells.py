@@ -8,6 +8,7 @@ from nasion.core.base.errors import InputError
 EXACT_DIGITS = 15  # a spreadsheet keeps no more of a number
 UNCALCULATED = "#FORMULA!"  # stands for a workbook's formula that has no saved result
 SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|NAME\?|[A-Z/0_]+!|#+)")  # a row of hashes is a column too narrow
+SEPARATOR = re.compile(r"[,;|\r\n]")
 TRUTHS = {
     **dict.fromkeys(("true", "yes", "y", "1", "wahr", "ja", "vrai", "oui", "verdadero", "sí"), True),
     **dict.fromkeys(("false", "no", "n", "0", "falsch", "nein", "faux", "non", "falso"), False),
@@ -46,4 +47,4 @@ def number(column: str, cell: str) -> float:
 
 def listed(cell: str) -> list[str]:
     """Several values in one cell."""
-    return [value for part in re.split(r"[,;|\r\n]", cell) if (value := part.strip())]
+    return [value for part in SEPARATOR.split(cell) if (value := part.strip())]

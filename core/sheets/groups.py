@@ -1,8 +1,6 @@
 """The names of groups. People type them in any case, and list several in one cell."""
 
-import re
-
-SEPARATOR = re.compile(r"[,;|\n]")
+from nasion.core.sheets.cells import listed
 
 
 def group_name(text: str) -> str:
@@ -10,4 +8,4 @@ def group_name(text: str) -> str:
 
 
 def groups_in(text: str) -> list[str]:
-    return [name for part in SEPARATOR.split(text) if (name := group_name(part))]
+    return list(map(group_name, listed(text)))

@@ -56,6 +56,12 @@ def frames(cell: str) -> list[str]:
     return paths
 
 
+def scan_role(cells: Mapping[str, str]) -> str:
+    if (role := cells.get("role", "").lower()) and role not in ROLES:
+        raise InputError(f"the role is {cells['role']!r}. Write gallery or probe, or leave it empty.")
+    return role
+
+
 def scan_options(cells: Mapping[str, str]) -> ScanOptions:
     return ScanOptions(**{name: _option(name, calculated(name, cells[name])) for name in OPTIONS if cells.get(name)})
 
@@ -101,10 +107,7 @@ def _entry(cells: dict[str, str], folder: Path) -> Entry:
     for name in MANIFEST.required:
         if not calculated(name, cells[name]):
             raise InputError(f"the {name} is empty.")
-    role = cells.get("role", "").lower()
-    if role and role not in ROLES:
-        raise InputError(f"the role is {cells['role']!r}. Write gallery or probe, or leave it empty.")
     first, *later = (folder / path for path in frames(cells["path"]))
     others = {name: cell for name, cell in cells.items() if name not in (*MANIFEST.required, *MANIFEST.optional)}
     group = cells.get("group", "").lower()
-    return Entry(first, cells["subject"], role, group, scan_options(cells), tuple(later), others)
+    return Entry(first, cells["subject"], scan_role(cells), group, scan_options(cells), tuple(later), others)

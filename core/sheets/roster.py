@@ -1,7 +1,7 @@
 """The columns of a staff list, under the headings that personnel systems give them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
 from nasion.core.base.errors import InputError
@@ -33,8 +33,9 @@ HINTS = {
 MISSPELLING = 0.88  # difflib's ratio: a letter wrong in nine
 
 
-def sets_details(headings: Mapping[str, str]) -> bool:
-    return not headings.keys().isdisjoint(DETAILS)
+def sets_details(columns: Iterable[str]) -> bool:
+    """If not, the sheet is a plain manifest."""
+    return not set(columns).isdisjoint(DETAILS)
 
 
 def ignored_columns(headings: Mapping[str, str]) -> dict[str, str]:

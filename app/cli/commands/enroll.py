@@ -1,6 +1,5 @@
 """`nasion enroll`."""
 
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,22 +7,24 @@ import typer
 
 from nasion.app.cli.options import SERVICE_PANEL, AsJson, Gallery, grouped, scan_options, service
 from nasion.app.cli.output import ERROR_EXIT_CODE, report
+from nasion.app.cli.roster import SheetOptions, SheetUpload, change_lines, erased_lines, reading_lines
 from nasion.app.client.reply import Reply
 from nasion.core.base.errors import InputError
 
 if TYPE_CHECKING:
     from nasion.app.client.connection import Client
     from nasion.core.library import Options
-    from nasion.core.sheets.manifest import Entry
 
 cli = typer.Typer()
+SHEET_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls")
 
 
 @cli.command(rich_help_panel=SERVICE_PANEL)
-@grouped(options=scan_options, client=service)
+@grouped(options=scan_options, sheet_options=SheetOptions, client=service)
 def enroll(
     client: "Client",
     options: "Options",
+    sheet_options: SheetOptions,
     source: Annotated[
         Path, typer.Argument(exists=True, help="A scan (with --subject), a folder per person, or a manifest.")
     ],
@@ -35,47 +36,48 @@ def enroll(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Enrol one scan or many. Run it again to resume."""
-    from rich.console import Console
-    from rich.progress import track
+    """Enrol one scan or many. Run it again to resume. A manifest may have the columns of `subjects sync`."""
+    from nasion.app.cli.enrolment import Wanted, enrol_all, listed_in
+    from nasion.core.sheets.manifest import manifest_in, read_manifest
 
-    from nasion.app.cli.enrolment import Journal, enrol_once
-    from nasion.app.settings import load_settings
-
-    entries = _entries(source, subject)
-    wanted = [entry for entry in entries if entry.role != "probe"]
-    if not wanted:
-        raise InputError(f"{source} lists only probes, and those are not enrolled.")
     client.call("GET", "galleries", gallery)
-    journal, console = Journal(load_settings().data_dir / "enroll-journal"), Console(stderr=True)
-    fields = {**options, "consent": consent, "force": force}
-    results: list[Reply] = []
-    for entry in track(wanted, "Enrolling", console=console, transient=True, disable=not console.is_terminal):
-        results.append(enrol_once(client, journal, entry, gallery, fields))
-        if results[-1]["outcome"] == "stopped":
-            break
-
-    counted = Counter(result["outcome"] for result in results)
-    counts = {outcome: counted[outcome] for outcome in ("enrolled", "already_enrolled", "refused")}
-    counts |= {"remaining": len(wanted) - sum(counts.values()), "probes_left_out": len(entries) - len(wanted)}
-    failed = [result for result in results if "code" in result]
-    told = (f"{number} {name.replace('_', ' ')}" for name, number in counts.items() if number or name == "enrolled")
-    lines = [f"Gallery {gallery}: {', '.join(told)}."]
-    lines += [f"  {each['path']} ({each['subject_id']}), {each['code']}: {each['detail']}" for each in failed]
-    if counts["remaining"]:
-        lines.append("Run the same command again to resume.")
-    report(as_json, {"gallery": gallery, **counts, "scans": results}, *lines)
-    if failed:
-        raise typer.Exit(ERROR_EXIT_CODE)
-
-
-def _entries(source: Path, subject: str | None) -> list["Entry"]:
-    from nasion.core.sheets.manifest import Entry, read_manifest
-
+    plan: Reply = {}
     if subject is not None:
         if source.is_dir():
             raise InputError("--subject goes with one scan. In a folder, each subfolder's name is its subject's id.")
-        return [Entry(source, subject)]
-    if source.is_file() and source.suffix.lower() not in (".csv", ".tsv", ".txt"):
-        raise InputError("Say whose scan this is with --subject, or give a folder or a CSV manifest.")
-    return read_manifest(source)
+        wanted = [Wanted(subject, [source])]
+    elif (source := manifest_in(source)).is_dir():
+        wanted = [Wanted(entry.subject, entry.paths) for entry in read_manifest(source)]
+    elif source.suffix.lower() in SHEET_ENDINGS:
+        plan = _prepared(SheetUpload(client, gallery, source, sheet_options, as_json))
+        wanted = listed_in(plan, source.parent)
+    else:
+        raise InputError("Say whose scan this is with --subject, or give a folder or a CSV or XLSX manifest.")
+
+    # Whoever names one subject means that one.
+    restore = sheet_options.restore_erased or subject is not None
+    done = enrol_all(
+        client, gallery, wanted, {**options, "consent": consent, "force": force, "restore_erased": restore}
+    )
+
+    erased = [each["subject_id"] for each in plan.get("erased", ())] + done.erased
+    probes = {"probes_left_out": plan.get("probes_left_out", 0)}
+    lines = [*(reading_lines(plan) if plan else ()), *(change_lines(plan) if plan.get("applied") else ())]
+    lines += [*done.lines(f"Gallery {gallery}", **probes), *erased_lines(erased)]
+    result = {"gallery": gallery, **done.counts, **probes, "erased": erased, "scans": done.scans}
+    report(as_json, result | ({"roster": plan} if plan else {}), *lines)
+    if done.failed:
+        raise typer.Exit(ERROR_EXIT_CODE)
+
+
+def _prepared(manifest: SheetUpload) -> Reply:
+    """Its names, cards and dates are set before any face is known, so that a leaver is never admitted."""
+    from nasion.core.sheets.roster import sets_details
+
+    plan = manifest.send(dry_run=True)
+    if not plan["scans"] and not plan["erased"]:
+        raise InputError("The sheet names no scans under path. For a staff list, use `nasion subjects sync`.")
+    if not sets_details(plan["columns"].values()):
+        return plan
+    manifest.require_scans(plan)
+    return manifest.send()

@@ -12,7 +12,6 @@ from harness.servers import free_port, unique
 from nasion.app.api.problem_replies import problem_reply
 from nasion.app.base.caller import SYSTEM
 from nasion.app.base.problem import unavailable
-from nasion.app.cli import enrolment
 from nasion.app.cli.main import build
 from nasion.app.client.connection import Client, Refusal, connect
 from nasion.app.galleries.store import find_gallery
@@ -105,20 +104,18 @@ def test_a_folder_is_enrolled_past_refusals_and_resumed(nasion, gallery, people)
     (people / "a" / "empty.ply").unlink()
     shutil.rmtree(people / "c")
     nasion("subjects", "delete", "b", "-g", gallery.name, "--yes")
-    second = nasion("enroll", people, "-g", gallery.name, "--json")
+    assert "Erased earlier, and left out: b." in nasion("enroll", people, "-g", gallery.name).out
+    assert samples(gallery) == {"a": 2}
+    second = nasion("enroll", people, "-g", gallery.name, "--restore-erased", "--json")
     assert (second.code, outcomes(second)) == (0, ["already_enrolled", "already_enrolled", "enrolled"])
     assert samples(gallery) == {"a": 2, "b": 1}
 
 
-def test_a_run_that_ends_before_its_note_enrols_nothing_twice(nasion, gallery, people, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(enrolment.Journal, "note", interrupt)
-        assert nasion("enroll", people, "-g", gallery.name).code not in (0, 1)
-    assert samples(gallery) == {"a": 1}
-    assert nasion("enroll", people, "-g", gallery.name).code == 0
+def test_another_key_enrols_nothing_twice(nasion, gallery, people, monkeypatch):
+    gallery.enrol("a", A)
+    monkeypatch.setenv("NASION_API_KEY", gallery.server.new_key("enroll")["key"])
+    run = nasion("enroll", people, "-g", gallery.name, "--json")
+    assert outcomes(run) == ["already_enrolled", "enrolled", "enrolled"]
     assert samples(gallery) == {"a": 2, "b": 1}
 
 
