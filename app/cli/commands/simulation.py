@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -82,6 +83,8 @@ def build_models(
 
     if unknown := sorted(set(model or ()) - set(SHIPPED)):
         raise InputError(f"There is no shipped model called {unknown[0]!r}. They are {', '.join(SHIPPED)}.")
+    if not mean_face and (missing := [name for name in ("autograd", "pymoo") if not find_spec(name)]):
+        raise InputError(f'Building models needs {missing[0]}, from the lab extra: pip install ".[lab]".')
     paths = {name: (output or SHIPPED_FOLDER) / f"{name}.npz" for name in model or SHIPPED}
     if mean_face:
         paths = {"mean face": output / MEAN_FACE_FILE.name if output else MEAN_FACE_FILE}
