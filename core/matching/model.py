@@ -19,6 +19,7 @@ from nasion.core.matching import format_1
 from nasion.core.matching.encoded import Encoded
 from nasion.core.matching.recogniser import Recogniser
 from nasion.core.matching.site import Site
+from nasion.core.matching.sources import NO_FILES, UNKNOWN, Sources
 from nasion.core.surface import FIRST_MEAN_FACE_DIGEST, MEAN_FACE_DIGEST
 
 FORMAT_VERSION = 2
@@ -42,6 +43,7 @@ class Model:
     calibration: Calibration
     generation: int = 0  # of a shipped model: a later one replaces an earlier, and never the reverse
     kept_fingerprint: str | None = None  # of the model whose templates this one shares
+    sources: Sources = UNKNOWN
 
     @cached_property
     def fingerprint(self) -> str:
@@ -70,6 +72,7 @@ class Model:
             "kept_fingerprint": self.kept_fingerprint,
             "settings": self.recogniser.settings(),
             "calibration": self.calibration.model_dump(),
+            "sources": self.sources.model_dump(),
         }
         parts = {ARRAY_PREFIX + name: array for name, array in self.recogniser.arrays().items()}
         parts[HEADER] = np.frombuffer(json.dumps(header).encode(), np.uint8)
@@ -133,4 +136,6 @@ def _restored(path: Path, header: dict[str, Any], arrays: format_1.Arrays) -> Mo
     method = cast(type[Recogniser], pkgutil.resolve_name(METHODS[header["method"]]))
     recogniser = method.restore(kind, header["settings"], arrays)
     calibration = Calibration.model_validate(header["calibration"])
-    return Model(header["name"], recogniser, calibration, int(header["generation"]), header["kept_fingerprint"])
+    generation = int(header["generation"])  # only `build-models` writes one above 0
+    sources = Sources.model_validate(header.get("sources", NO_FILES if generation else UNKNOWN))
+    return Model(header["name"], recogniser, calibration, generation, header["kept_fingerprint"], sources)

@@ -24,6 +24,7 @@ from nasion.core.matching.codes import Codes
 from nasion.core.matching.encoded import Encoded, EncodedSettings, Familiar
 from nasion.core.matching.model import Model
 from nasion.core.matching.nasal import Curves, NasalModelParameters, Patches
+from nasion.core.matching.sources import NO_FILES
 
 PAPER_PARAMETERS = {"fusion": {}, "thd": asdict(ThdParameters())}
 PAPER_PARAMETERS |= dict.fromkeys(("patches", "curves"), asdict(NasalParameters()))
@@ -83,7 +84,7 @@ def calibrated(recogniser: Encoded, store: Store, plan: Plan) -> Model:
     calibration = calibrate_model(recogniser, cohorts)
     tail = calibration.tail.model_copy(update={"thresholds": [each + MARGIN for each in calibration.tail.thresholds]})
     calibration = calibration.model_copy(update={"tail": tail})
-    return Model(recogniser.kind, recogniser.with_margin(LOOK_ALIKE_MARGIN), calibration, GENERATION)
+    return Model(recogniser.kind, recogniser.with_margin(LOOK_ALIKE_MARGIN), calibration, GENERATION, sources=NO_FILES)
 
 
 def judged_scans(recogniser: Encoded, store: Store, name: str, cohort: Cohort) -> Scans:
