@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from nasion.core.base.errors import InputError, NoFace, PoorQuality, TooLarge, UnreadableScan
+    from nasion.core.lab.evaluation.own import Matcher, sweep
+    from nasion.core.lab.evaluation.results import Evaluation
+    from nasion.core.lab.evaluation.score_files import Scores
+    from nasion.core.lab.research import evaluate, write_report
     from nasion.core.library import Template, compare, face, landmarks, template
     from nasion.core.matching.model import Model, load_model
     from nasion.core.matching.scoring import Comparison
@@ -20,6 +24,10 @@ else:  # hidden from type checkers, which would otherwise accept any name
 
 _HOMES = {
     "base.errors": ("InputError", "NoFace", "PoorQuality", "TooLarge", "UnreadableScan"),
+    "lab.evaluation.own": ("Matcher", "sweep"),
+    "lab.evaluation.results": ("Evaluation",),
+    "lab.evaluation.score_files": ("Scores",),
+    "lab.research": ("evaluate", "write_report"),
     "library": ("Template", "compare", "face", "landmarks", "template"),
     "matching.model": ("Model", "load_model"),
     "matching.scoring": ("Comparison",),
@@ -27,20 +35,26 @@ _HOMES = {
 }
 __all__ = [
     "Comparison",
+    "Evaluation",
     "Face",
     "InputError",
+    "Matcher",
     "Model",
     "NoFace",
     "PoorQuality",
     "Quality",
+    "Scores",
     "Template",
     "TooLarge",
     "UnreadableScan",
     "compare",
+    "evaluate",
     "face",
     "landmarks",
     "load_model",
+    "sweep",
     "template",
+    "write_report",
 ]
 
 

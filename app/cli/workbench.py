@@ -21,16 +21,15 @@ from nasion.core.base.printable import printable
 
 if TYPE_CHECKING:
     from nasion.core.lab.evaluation.faces import Loader
-    from nasion.core.lab.evaluation.tables import Table
+    from nasion.core.lab.evaluation.table import Table
     from nasion.core.lab.training.site_models import Trained
 
 PANEL = "Workbench"
 SHOWN_RATES = (1e-2, 1e-3, 1e-4, 1e-6)
 SHOWN_FAILURES = 5
 
-Data = Annotated[
-    Path, typer.Argument(help="A manifest, a folder with a subfolder per person, FRGC, Bosphorus or BU-3DFE.")
-]
+DATA_HELP = "A manifest, a folder with a subfolder per person, FRGC, Bosphorus or BU-3DFE."
+Data = Annotated[Path, typer.Argument(help=DATA_HELP)]
 Settings = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change a parameter.")]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", help="The .npz file to write. Its stem names the model.")
@@ -47,14 +46,11 @@ Cached = Annotated[
 
 
 @contextmanager
-def loading(
-    jobs: int | None, cache: bool | None, cache_dir: Path | None, quality_gate: bool = True
-) -> Iterator["Loader"]:
+def loading(jobs: int | None, cache: bool | None, cache_dir: Path | None) -> Iterator["Loader"]:
     """A loader whose progress goes to the standard error stream."""
     from nasion.core.lab.evaluation.cache import Cache
     from nasion.core.lab.evaluation.faces import Loader
     from nasion.core.lab.parallel import Workers
-    from nasion.core.surface.quality import AT_THE_DOOR
 
     cache = cache_dir is not None if cache is None else cache
     label = TextColumn("{task.description}", markup=False)
@@ -68,9 +64,7 @@ def loading(
                 tasks[stage] = bars.add_task(printable(stage))
             bars.update(tasks[stage], completed=done, total=total)
 
-        yield Loader(
-            Workers(jobs, show), Cache.at(cache_dir) if cache else Cache(), AT_THE_DOOR if quality_gate else None
-        )
+        yield Loader(Workers(jobs, show), Cache.at(cache_dir) if cache else Cache())
 
 
 def require_writable(path: Path, suffix: str = "") -> None:
@@ -104,6 +98,9 @@ def print_table(table: "Table") -> None:
         drawn.add_row(*(Text.assemble(printable(top), gap, (printable(below), "dim")) for top, gap, below in cells))
     for column, cells_below in zip(columns, zip(table.header, *table.rows, strict=False), strict=False):
         column.min_width = max(len(word) for cell in cells_below for word in cell.split() or [""])
+    if console.measure(drawn, options=console.options.update_width(10_000)).maximum > console.width:
+        for column in columns:  # left to itself, Rich may overrun a width that the table could fit
+            column.max_width = column.min_width
     console.print(Text(f"\n{printable(table.title)}", "bold"))
     console.print(drawn, crop=False)
     if table.note:
@@ -112,7 +109,7 @@ def print_table(table: "Table") -> None:
 
 def save_and_report(trained: "Trained", output: Path, as_json: bool) -> None:
     from nasion.core.calibration.thresholds import verify_threshold
-    from nasion.core.lab.evaluation.tables import Table, percent
+    from nasion.core.lab.evaluation.table import Table, percent
 
     model, calibration = trained.model, trained.model.calibration
     model.save(output)

@@ -1,11 +1,13 @@
 """`nasion evaluate` must describe the very product that is served."""
 
 import json
+from collections import defaultdict
 
 import numpy as np
 import psutil
 import pytest
 
+import nasion
 from harness.servers import Server
 from nasion.core.calibration.evidence import EVIDENCE_SUBJECTS
 from tests.app.scans import A_AGAIN, A, Gallery
@@ -62,6 +64,65 @@ def test_evaluate_and_the_service_give_the_same_scores_thresholds_and_refusals(s
     assert served["evidence_subjects"], "there was no evidence"
     assert served["threshold"] == pytest.approx(evaluated["verify"]["value"])
     assert served["identify_threshold"] == pytest.approx(evaluated["identify"]["value"])
+
+
+@pytest.fixture(scope="module")
+def hard_site(tmp_path_factory):
+    """Ten enrolled look-alikes and two strangers, in bursts and single scans that vary enough to cause errors."""
+    folder, rows = tmp_path_factory.mktemp("hard"), []
+    for person in range(12):
+        for scan in range(4):
+            write_ply(folder / f"{person}-{scan}.ply", surface(person, scan, 0.15 if scan < 3 else person / 4))
+        rows += [(f"{person}-0.ply", f"p{person}", "gallery" if person < 10 else "probe", "")]
+        rows += [(path, f"p{person}", "probe", "") for path in (f"{person}-1.ply|{person}-2.ply", f"{person}-3.ply")]
+    write_ply(folder / "wall.ply", surface(0, 0) * [1, 1, 0])
+    write_ply(folder / "other.ply", surface(40, 0))
+    write_ply(folder / "again.ply", surface(0, 9))
+    write_ply(folder / "mixed.ply", surface(1, 9))
+    rows += [("wall.ply|again.ply", "p0", "probe", ""), ("mixed.ply|other.ply", "p1", "probe", "")]
+    return write_manifest(folder / "manifest.csv", rows), rows
+
+
+@pytest.mark.parametrize(
+    "limits",
+    [
+        {"max_fmr": None, "max_fpir": None},
+        {"max_fmr": 1e-7, "max_fpir": 0.2},
+        {"max_fmr": 0.05, "max_fpir": 1e-5, "learn_site": False},
+    ],
+)
+def test_evaluate_counts_the_decisions_of_a_gallery_with_the_same_limits(sqlite_server, hard_site, limits):
+    manifest, rows = hard_site
+    result = nasion.evaluate(manifest, cache_dir=manifest.parent / "cache", **limits)["fusion"]
+    gallery, wrong, refused = Gallery(sqlite_server, **limits), defaultdict(list), []
+    frames = {path: [(manifest.parent / name).read_bytes() for name in path.split("|")] for path, *_ in rows}
+    enrolled = {subject: path for path, subject, role, _ in rows if role == "gallery"}
+    for subject, path in enrolled.items():
+        gallery.enrol(subject, *frames[path], force=True)
+    gallery.settle()
+    threshold = gallery.verify("p0", *frames[enrolled["p0"]])["threshold"]
+    for path, subject, *_ in (row for row in rows if row[2] == "probe"):
+        found = gallery.send("identify", *frames[path], top_k=len(enrolled)).json()
+        if "code" in found:
+            refused.append(found["detail"])
+            continue
+        # So many false claims would lock a subject out, so they go by the scores and verify's threshold.
+        wrong["fmr"] += [each["score"] >= threshold for each in found["candidates"] if each["subject_id"] != subject]
+        if subject in enrolled:
+            wrong["fnmr"].append(not gallery.verify(subject, *frames[path])["match"])
+            wrong["fnir"].append(found["subject_id"] != subject)
+        else:
+            wrong["fpir"].append(found["match"])
+        identified = found["threshold"], found["threshold_rule"], found["extrapolated"]
+
+    at = result.measures.at_thresholds
+    assert at.verify.value == pytest.approx(threshold)
+    assert (pytest.approx(at.identify.value), at.identify.rule, at.identify.extrapolated) == identified
+    counted = {rate: (getattr(at, rate).errors, getattr(at, rate).trials) for rate in ("fmr", "fnmr", "fpir", "fnir")}
+    assert counted == {rate: (sum(each), len(each)) for rate, each in wrong.items()}
+    assert any(errors for errors, _ in counted.values()), "nothing went wrong, so little was compared"
+    assert [failure.detail for failure in result.failures] == refused
+    assert "mixed_burst" in {failure.code for failure in result.failures}
 
 
 def test_only_workers_load_opencv(tmp_path):

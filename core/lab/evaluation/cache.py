@@ -69,6 +69,9 @@ class Cache:
         return data
 
     def array(self, key: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+        if self.folder is None:
+            return compute()
+
         def packed() -> bytes:
             np.save(buffer := io.BytesIO(), compute(), allow_pickle=False)
             return buffer.getvalue()

@@ -1,7 +1,6 @@
 """Features and scores for other tools: one .npz of plain arrays for each method."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nasion.core.base.atomic_write import PRIVATE, replacing
+from nasion.core.lab.evaluation.split import Split
 from nasion.core.lab.evaluation.trial import Trial
-from nasion.core.sheets.manifest import Entry
 
 
-def export_method(
-    folder: Path, name: str, scans: Sequence[Entry], features: NDArray[Any], trial: Trial, probes: Sequence[Entry]
-) -> None:
+def export_method(folder: Path, name: str, split: Split, features: NDArray[Any], trial: Trial) -> None:
+    scans = [entry for scan, entry in enumerate(split.entries) if scan not in split.failures]
+    probes, references = ([split.entries[scan] for scan in side] for side in (split.probes, split.references))
+    by_scan: dict[str, Any] = {"reference_paths": [str(scan.path) for scan in references]} if split.every_pair else {}
     # Never the name of a model file, which may lie in the same folder.
     path = folder / f"{re.sub(r'[^A-Za-z0-9-]+', '_', name.removesuffix('.npz')).strip('_')}.scores.npz"
     with replacing(path, PRIVATE) as file:
@@ -31,4 +31,5 @@ def export_method(
             probe_paths=[str(probe.path) for probe in probes],
             probe_subjects=list(trial.probes),
             reference_subjects=list(trial.references),
+            **by_scan,
         )

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,17 @@ from nasion.core.base.errors import InputError, PoorQuality
 from nasion.core.diagnosis import face_in
 from nasion.core.lab.evaluation.cache import Cache, digest
 from nasion.core.lab.parallel import Workers
-from nasion.core.pipeline import with_texture
+from nasion.core.matching.model import Model
+from nasion.core.pipeline import faces_of, template_of, with_texture
 from nasion.core.scans.limits import MAX_BYTES
 from nasion.core.scans.read import read_file
+from nasion.core.scans.scan import ScanOptions
 from nasion.core.sheets.manifest import Entry
+from nasion.core.surface.bursts import fused
 from nasion.core.surface.face import Face
-from nasion.core.surface.quality import AT_ENROLMENT, AT_THE_DOOR, Limits, require_usable
+from nasion.core.surface.quality import AT_ENROLMENT, AT_THE_DOOR, Limits, require_usable, shortcomings
+
+ANY_QUALITY = Limits(np.inf, np.inf, np.inf, 0, 0)
 
 
 @dataclass(frozen=True)
@@ -36,9 +42,38 @@ class Failure:
 
 @dataclass(frozen=True)
 class Descriptor:
+    """Of one face. The usable frames of a burst are fused into one."""
+
     compute: Callable[[Face], NDArray[Any]]
     key: str  # the same only where `compute` gives the same
     texture: bool = False
+    cached: bool = True  # false where the key holds for this run alone
+
+    def features(self, frames: Sequence[Face], limits: Limits) -> NDArray[Any]:
+        return self.compute(with_texture(fused(_usable(frames, limits)), self.texture))
+
+
+@dataclass(frozen=True)
+class ModelDescriptor:
+    """A model's template, made of a scan or a burst as the service makes it."""
+
+    model: Model
+    cached = True
+
+    @cached_property
+    def key(self) -> str:
+        """The calibration counts, since it decides which frames of a burst agree."""
+        return f"{self.model.fingerprint} {digest(self.model.calibration)}"
+
+    @property
+    def texture(self) -> bool:
+        return self.model.recogniser.uses_texture
+
+    def features(self, frames: Sequence[Face], limits: Limits) -> NDArray[Any]:
+        return template_of(frames, self.model, limits).template
+
+
+AnyDescriptor = Descriptor | ModelDescriptor
 
 
 @dataclass(frozen=True)
@@ -52,15 +87,15 @@ class Described:
 class Loader:
     workers: Workers = field(default_factory=Workers)
     cache: Cache = field(default_factory=Cache)
-    limits: Limits | None = AT_THE_DOOR  # None lets a face of any quality through
+    quality_gate: bool = True
     enrols: bool = False  # holds gallery scans to the stricter limits of enrolment
 
     def faces(self, entries: Sequence[Entry], *, texture: bool = False) -> list[Face | Failure]:
-        """With `texture`, a scan that has none fails."""
+        """Of a burst, the first usable frame. With `texture`, a scan that has none fails."""
         return list(self.workers.map("Finding faces", partial(self._for_worker()._face, texture), entries))
 
     def describe(
-        self, entries: Sequence[Entry], descriptors: Sequence[Descriptor], stage: str = "Describing scans"
+        self, entries: Sequence[Entry], descriptors: Sequence[AnyDescriptor], stage: str = "Describing scans"
     ) -> list[Described]:
         """Only the features are kept, so the faces of a large data set are never in memory together."""
         distinct = {descriptor.key: descriptor for descriptor in descriptors}
@@ -71,36 +106,54 @@ class Loader:
 
     def _face(self, texture: bool, entry: Entry) -> Face | Failure:
         try:
-            return with_texture(self._usable_face(entry, texture), texture)
+            return with_texture(_usable(self._frames(entry, texture), self._limits(entry))[0], texture)
         except InputError as error:
             return Failure.of(error)
 
-    def _describe(self, descriptors: Mapping[str, Descriptor], entry: Entry) -> Described:
+    def _describe(self, descriptors: Mapping[str, AnyDescriptor], entry: Entry) -> Described:
         try:
-            face = self._usable_face(entry, any(descriptor.texture for descriptor in descriptors.values()))
+            frames = self._frames(entry, any(descriptor.texture for descriptor in descriptors.values()))
         except InputError as error:
             return Described(dict.fromkeys(descriptors, Failure.of(error)))
-        shape = digest(face.depth, face.seen, face.quality)
+        shape = digest(*(part for face in frames for part in (face.depth, face.seen, face.quality)))
+        limits = self._limits(entry)
         features: dict[str, NDArray[Any] | Failure] = {}
         for key, descriptor in descriptors.items():
+            cache = self.cache if descriptor.cached else Cache()
+            greys = [face.grey for face in frames if descriptor.texture]
             try:
-                compute = partial(descriptor.compute, with_texture(face, descriptor.texture))
-                features[key] = self.cache.array(digest(key, shape, descriptor.texture and face.grey), compute)
+                features[key] = cache.array(
+                    digest(key, shape, limits, *greys), partial(descriptor.features, frames, limits)
+                )
             except InputError as error:
                 features[key] = Failure.of(error)
-        return Described(features, shape, face.to_scan)
+        return Described(features, shape, frames[0].to_scan)
 
-    def _usable_face(self, entry: Entry, texture: bool) -> Face:
-        read = partial(read_file, entry.path, entry.options, texture=texture)
-        if contents := _whole_contents(entry, texture):
-            key, scan = digest(contents, entry.path.suffixes, entry.options), None
+    def _limits(self, entry: Entry) -> Limits:
+        if not self.quality_gate:
+            return ANY_QUALITY
+        return AT_ENROLMENT if self.enrols and entry.role == "gallery" else AT_THE_DOOR
+
+    def _frames(self, entry: Entry, texture: bool) -> list[Face]:
+        return list(faces_of(entry.paths, partial(self._found, entry.options, texture)).values())
+
+    def _found(self, options: ScanOptions, texture: bool, path: Path) -> Face:
+        read = partial(read_file, path, options, texture=texture)
+        if self.cache.folder is None:
+            return face_in(read())
+        if contents := _whole_contents(path, texture):
+            key, scan = digest(contents, path.suffixes, options), None
         else:
             scan = read()
             key = digest(*vars(scan).values())
-        face = Face.from_bytes(self.cache.data(key, lambda: face_in(scan or read()).to_bytes(keep_grey=texture)))
-        if self.limits:
-            require_usable(face.quality, AT_ENROLMENT if self.enrols and entry.role == "gallery" else self.limits)
-        return face
+        return Face.from_bytes(self.cache.data(key, lambda: face_in(scan or read()).to_bytes(keep_grey=texture)))
+
+
+def _usable(frames: Sequence[Face], limits: Limits) -> list[Face]:
+    usable = [face for face in frames if not shortcomings(face.quality, limits)]
+    if not usable:
+        require_usable(frames[0].quality, limits)
+    return usable
 
 
 def failures_of(entries: Sequence[Entry], outcomes: Sequence[object]) -> list[tuple[Entry, Failure]]:
@@ -117,11 +170,11 @@ def why_unusable(entries: Sequence[Entry], outcomes: Sequence[object]) -> str:
     return f" {len(failed)} scans could not be used, such as {entry.path}: {failure.detail}"
 
 
-def _whole_contents(entry: Entry, texture: bool) -> bytes | None:
+def _whole_contents(path: Path, texture: bool) -> bytes | None:
     """The file, if it alone decides the scan. Textures and glTF buffers may lie in other files."""
     try:
-        if texture or ".gltf" in entry.path.name.lower() or entry.path.stat().st_size > MAX_BYTES:
+        if texture or ".gltf" in path.name.lower() or path.stat().st_size > MAX_BYTES:
             return None
-        return entry.path.read_bytes()
+        return path.read_bytes()
     except OSError:
         return None  # the reader says what is wrong

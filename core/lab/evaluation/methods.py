@@ -4,31 +4,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nasion.core.base.arrays import Floats, Mask
 from nasion.core.base.errors import InputError
-from nasion.core.calibration.gallery import Thresholds
-from nasion.core.calibration.thresholds import (
-    DEFAULT_MAX_FMR,
-    DEFAULT_MAX_FPIR,
-    Threshold,
-)
 from nasion.core.descriptors.nasal import curve_features, patch_features
 from nasion.core.lab.evaluation.cache import digest
-from nasion.core.lab.evaluation.faces import Descriptor, Loader
+from nasion.core.lab.evaluation.deployed import Features, Gallery, at_its_site
+from nasion.core.lab.evaluation.faces import AnyDescriptor, Descriptor, Loader, ModelDescriptor
 from nasion.core.lab.evaluation.icp import IcpParameters, NoseIcp, nose_points, require_open3d
 from nasion.core.lab.evaluation.parameters import Parameters
-from nasion.core.matching.index import Index, site_subjects
 from nasion.core.matching.kfa import KfaParameters, gallery_scores
 from nasion.core.matching.model import SHIPPED, Model, load_model
 from nasion.core.matching.recogniser import Recogniser
-from nasion.core.matching.site_learning import LEAST_SUBJECTS, learn_site, learns_sites
+from nasion.core.matching.sources import NO_FILES, Sources
 from nasion.core.matching.thd import Thd
-from nasion.core.pipeline import frame_template
 
 NASAL_FEATURES = {"patches": patch_features, "curves": curve_features}
 # What each method is, and which parameters it uses.
@@ -43,41 +34,22 @@ BUILT_IN = {
 BUNDLES = {"shipped": SHIPPED, "paper": tuple(name for name in BUILT_IN if name != "icp"), "all": (*SHIPPED, *BUILT_IN)}
 PROBES_AT_ONCE = 128
 
-Features = NDArray[Any]
-
-
-@dataclass(frozen=True)
-class Gallery:
-    features: Features  # a row for each sample
-    subjects: Sequence[str]
-    references: Sequence[Sequence[int]]  # the samples that make up each column of the scores
-
-    def best_of_each(self, by_sample: Floats) -> Floats:
-        return np.column_stack([by_sample[:, samples].max(axis=1) for samples in self.references])
-
 
 @dataclass(frozen=True)
 class Method:
     name: str
     kind: str
-    descriptor: Descriptor
+    descriptor: AnyDescriptor
     scores: Callable[[Gallery, Features, Loader], Floats]  # (probes, references)
     model: Model | None = None
     kept: Mask | None = None  # the patches or curves that the GA chose
     pairwise: bool = True  # no score depends much on any one other subject
     quick: bool = True  # can be scored again for each number of samples
+    sources: Sources = NO_FILES
 
-    def thresholds(self, gallery: Gallery) -> tuple[Threshold, Threshold] | None:
-        """For verify and identify, as a gallery of these subjects with default settings has them."""
-        if self.model is None:
-            return None
-        subjects = [gallery.subjects[samples[0]] for samples in gallery.references]
-        index = Index(_at_its_site(self.model, gallery))
-        index.matrix.put(range(len(subjects)), _merged(self.model.recogniser, gallery), names=subjects)
-        held = Thresholds(
-            self.model.calibration, None, index.evidence(), DEFAULT_MAX_FMR, DEFAULT_MAX_FPIR, len(subjects)
-        )
-        return held.verify, held.identify
+    def at_its_site(self, gallery: Gallery) -> "Method":
+        """As the service scores once this gallery has learned its site."""
+        return _served(self.name, at_its_site(self.model, gallery)) if self.model else self
 
 
 def method_names(asked: Sequence[str]) -> list[str]:
@@ -114,37 +86,20 @@ def method_named(name: str, parameters: Parameters, selected: Callable[[str], Ma
         kept = selected(kind) if name.endswith("-ga") else None
         scores = partial(_gallery_kfa_scores, parameters.kfa, kept)
         return Method(name, kind, nasal_descriptor(kind, parameters), scores, kept=kept, pairwise=False)
-    model = load_model(name)
-    return Method(name, model.recogniser.kind, model_descriptor(model), partial(_served_scores, name, model), model)
+    return _served(name, load_model(name))
 
 
-def model_descriptor(model: Model) -> Descriptor:
-    return Descriptor(partial(frame_template, model.recogniser), model.fingerprint, model.recogniser.uses_texture)
+def _served(name: str, model: Model) -> Method:
+    scores = partial(_template_scores, name, model.recogniser)
+    return Method(name, model.recogniser.kind, ModelDescriptor(model), scores, model, sources=model.sources)
 
 
 def nasal_descriptor(kind: str, parameters: Parameters) -> Descriptor:
     return Descriptor(partial(NASAL_FEATURES[kind], parameters=parameters.nasal), f"{kind} {parameters.nasal}")
 
 
-def _merged(recogniser: Recogniser, gallery: Gallery) -> Features:
-    return np.array([recogniser.merge(gallery.features[list(samples)]) for samples in gallery.references])
-
-
-def _at_its_site(model: Model, gallery: Gallery) -> Recogniser:
-    """As the service scores once a gallery of these samples has learned its site."""
-    names = list(dict.fromkeys(gallery.subjects))
-    if not learns_sites(model.recogniser) or len(names) < LEAST_SUBJECTS:
-        return model.recogniser
-    samples = [gallery.features[np.equal(gallery.subjects, names[each])] for each in site_subjects(names)]
-    return model.at(learn_site(model, samples).site).recogniser
-
-
-def _served_scores(name: str, model: Model, gallery: Gallery, probes: Features, loader: Loader) -> Floats:
-    return _template_scores(name, _at_its_site(model, gallery), gallery, probes, loader)
-
-
 def _template_scores(name: str, recogniser: Recogniser, gallery: Gallery, probes: Features, loader: Loader) -> Floats:
-    score = partial(recogniser.score, references=_merged(recogniser, gallery))
+    score = partial(recogniser.score, references=gallery.merged(recogniser))
     batches = [probes[first : first + PROBES_AT_ONCE] for first in range(0, len(probes), PROBES_AT_ONCE)]
     return np.concatenate(loader.workers.map_in_threads(f"Scoring {name}", score, batches))
 

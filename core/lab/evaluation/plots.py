@@ -9,6 +9,7 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.colors import qualitative
 
+from nasion.core.base.printable import printable
 from nasion.core.calibration.calibration import DetPoint
 from nasion.core.descriptors.curves import curve_ends
 from nasion.core.descriptors.nasal import NasalParameters, nose_of
@@ -25,7 +26,8 @@ def comparisons(evaluation: Evaluation) -> Iterator[tuple[str, Figure]]:
     """Titles and figures that show all methods together."""
     methods = evaluation.methods
     cmc = [(list(range(1, len(m.measures.cmc) + 1)), [100 * rate for rate in m.measures.cmc]) for m in methods]
-    yield "CMC", _lines(methods, cmc, "Rank", "Identified (%)")
+    if any(method.measures.cmc for method in methods):
+        yield "CMC", _lines(methods, cmc, "Rank", "Identified (%)")
     yield "DET", _trade_off(methods, [method.measures.det for method in methods], "FMR (%)", "FNMR (%)")
     if any(method.measures.open_set for method in methods):
         yield (
@@ -86,8 +88,13 @@ def _figure(x: str, y: str) -> Figure:
 
 
 def _styled(methods: Sequence[MethodResult]) -> Iterator[tuple[str, str]]:
-    """Each method keeps its colour in every figure. Plotly reads tags in text, so names are escaped."""
-    return zip((escape(method.name, quote=False) for method in methods), cycle(qualitative.D3))
+    """Each method keeps its colour in every figure."""
+    return zip((_as_text(method.name) for method in methods), cycle(qualitative.D3))
+
+
+def _as_text(name: str) -> str:
+    """Plotly reads tags in text."""
+    return escape(printable(name), quote=False)
 
 
 def _lines(methods: Sequence[MethodResult], curves: Sequence[tuple[Any, Any]], x: str, y: str) -> Figure:
@@ -113,6 +120,6 @@ def _groups(methods: Sequence[MethodResult]) -> Figure:
         rates = {group: of.rank1 for group, of in method.measures.groups.items() if of.rank1}
         value, low, high = 100 * np.array([(r.value, r.low, r.high) for r in rates.values()]).reshape(-1, 3).T
         bars = {"array": high - value, "arrayminus": value - low, "thickness": 1, "width": 0}
-        labels = [escape(group, quote=False) for group in rates]
+        labels = [_as_text(group) for group in rates]
         figure.add_scatter(x=labels, y=value, error_y=bars, name=name, mode="markers", marker_color=colour)
     return figure.update_layout(scattermode="group", scattergap=0.3).update_xaxes(type="category")

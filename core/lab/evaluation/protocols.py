@@ -108,6 +108,7 @@ def _by(kind: str, names: Sequence[object], *percentages: float) -> dict[str, fl
 
 PROTOCOLS = {
     "roles": Protocol("The manifest's roles; without them, one scan of each person against the rest", with_roles),
+    "every-pair": Protocol("The roles, with each gallery scan as a reference of its own", with_roles, every_pair=True),
     "frgc-identification": Protocol(
         "FRGC v2.0: each person's first scan against the rest",
         _frgc_v2,

@@ -6,9 +6,11 @@ from jinja2 import Environment
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
+from nasion.core.base.printable import printable
 from nasion.core.lab.evaluation import plots
+from nasion.core.lab.evaluation.audit_tables import set_up
 from nasion.core.lab.evaluation.results import Evaluation
-from nasion.core.lab.evaluation.tables import headline, tables
+from nasion.core.lab.evaluation.tables import headlines, tables
 
 
 def html_report(evaluation: Evaluation) -> str:
@@ -22,16 +24,26 @@ def html_report(evaluation: Evaluation) -> str:
         ],
         "Scores": [(method.name, plots.scores(method)) for method in methods],
     }
-    page = Environment(autoescape=True).from_string((files(__package__) / "report.html").read_text("utf-8"))
-    return page.render(
-        evaluation=evaluation,
-        headline=headline(evaluation),
-        tables=tables(evaluation),
-        sections={
-            name: [(title, _embedded(figure)) for title, figure in figures] for name, figures in sections.items()
-        },
-        plotly=Markup(get_plotlyjs()),
+    template = (files(__package__) / "report.html").read_text("utf-8")
+    return (
+        Environment(autoescape=True, finalize=_shown)
+        .from_string(template)
+        .render(
+            evaluation=evaluation,
+            headlines=headlines(evaluation),
+            set_up=set_up(evaluation),
+            tables=tables(evaluation),
+            sections={
+                name: [(title, _embedded(figure)) for title, figure in figures] for name, figures in sections.items()
+            },
+            plotly=Markup(get_plotlyjs()),
+        )
     )
+
+
+def _shown(value: object) -> object:
+    """Escaping leaves in the controls with which a name could reorder the figures beside it."""
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def _embedded(figure: plots.Figure) -> Markup:

@@ -1,53 +1,25 @@
-"""An evaluation as tables of plain text, for the terminal and the report alike."""
+"""An evaluation as sentences and tables of plain text, for the terminal and the report alike."""
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from nasion.core.lab.evaluation.intervals import Estimate
+from nasion.core.lab.evaluation import audit_tables
 from nasion.core.lab.evaluation.landmarking import WITHIN_MM
+from nasion.core.lab.evaluation.measures import Group
 from nasion.core.lab.evaluation.results import Evaluation
-from nasion.core.lab.evaluation.trial import Group
+from nasion.core.lab.evaluation.table import NONE, Table, percent, ranged
 
 MEASURE_NAMES = {"rank1": "Rank-1", "eer": "EER", "verified_at_fmr_1e3": "Verified at 0.1% FMR"}
-NONE = "–"
 
 
-@dataclass(frozen=True)
-class Table:
-    title: str
-    header: list[str]
-    rows: list[list[str]]  # a cell's second line is its interval
-    note: str = ""
-
-
-def percent(rate: float | None) -> str:
-    """Neither a rare error nor a rare success is rounded away."""
-    if rate is None:
-        return NONE
-    rarer = 100 * min(rate, 1 - rate)
-    return (
-        f"{100 * rate:.{0 if rarer == 0 else 1 if rarer >= 1 else 2 if rarer >= 0.1 else 3 if rarer >= 0.001 else 5}f}"
-    )
-
-
-def ranged(estimate: Estimate | None) -> str:
-    if estimate is None:
-        return NONE
-    mark = "" if estimate.resolved else "*"
-    return f"{percent(estimate.value)}{mark}\n{percent(estimate.low)}–{percent(estimate.high)}"
-
-
-def headline(evaluation: Evaluation) -> str:
+def headlines(evaluation: Evaluation) -> list[str]:
     first = evaluation.methods[0].measures
-    text = (
+    sizes = (
         f"{evaluation.scans} scans: {first.subjects} enrolled subjects, {first.probes} probes of them and "
         f"{first.stranger_probes} of strangers. Protocol: {evaluation.protocol}. "
-        "Rates are in percent, above their 95% intervals from resampling subjects."
+        "Rates are in percent, above their 95% intervals and (errors/trials)."
     )
-    if evaluation.repeated_scans:
-        text += f" Warning: {evaluation.repeated_scans} probes are copies of gallery scans, which flatters every rate."
-    return text
+    return [sizes, *filter(None, map(audit_tables.worst_groups, evaluation.methods))]
 
 
 def tables(evaluation: Evaluation) -> list[Table]:
@@ -56,6 +28,7 @@ def tables(evaluation: Evaluation) -> list[Table]:
 
 def _every_table(evaluation: Evaluation) -> Iterator[Table]:
     measured = [(method.name, method.measures) for method in evaluation.methods]
+    yield audit_tables.at_thresholds(evaluation)
     yield Table(
         "Accuracy",
         ["Method", "Rank-1", "EER", "Verified at 0.1% FMR", "Verified at 0.01% FMR", "FTA"],
@@ -77,22 +50,9 @@ def _every_table(evaluation: Evaluation) -> Iterator[Table]:
         if measured[0][1].stranger_probes
         else "There are no strangers, so each probe stands in for one with its own subject left out. See --strangers.",
     )
-    yield Table(
-        "At the service's default thresholds",
-        ["Method", "Verify at", "FMR", "FNMR", "Identify at", "FPIR", "FNIR"],
-        [
-            [
-                name,
-                f"{at.verify.value:.4g}\n{at.verify.rule}{'*' * at.verify.extrapolated}",
-                *map(ranged, (at.fmr, at.fnmr)),
-                f"{at.identify.value:.4g}\n{at.identify.rule}{'*' * at.identify.extrapolated}",
-                *map(ranged, (at.fpir, at.fnir)),
-            ]
-            for name, of in measured
-            if (at := of.at_thresholds)
-        ],
-        "From the model's calibration and the enrolled templates alone. * Extrapolated beyond the data.",
-    )
+    yield audit_tables.paired(evaluation)
+    yield audit_tables.people_needed(evaluation)
+    yield from audit_tables.by_group(evaluation)
     groups = sorted({group for _, of in measured for group in of.groups})
     yield Table(
         "Rank-1 by group",

@@ -3,23 +3,24 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 
 from nasion.core.base.errors import InputError
 from nasion.core.calibration.calibration import LEAST_SUBJECTS, require_enough
 from nasion.core.calibration.comparisons import numbered
-from nasion.core.lab.evaluation.faces import Failure, Loader, failures_of, why_unusable
-from nasion.core.lab.evaluation.methods import model_descriptor
+from nasion.core.lab.evaluation.faces import Failure, Loader, ModelDescriptor, failures_of, why_unusable
 from nasion.core.lab.evaluation.parameters import Parameters, with_settings
 from nasion.core.lab.evaluation.protocols import NEUTRAL, is_neutral
+from nasion.core.lab.evaluation.provenance import hashes_of
 from nasion.core.lab.training.calibrating import Scans, calibrate_model
 from nasion.core.matching.encoded import Encoded
 from nasion.core.matching.model import Model, load_model
 from nasion.core.matching.nasal import Curves, NasalModelParameters, Patches
-from nasion.core.matching.recogniser import Recogniser
+from nasion.core.matching.recogniser import Recogniser, Templates
 from nasion.core.matching.site_learning import fit_site
+from nasion.core.matching.sources import NO_FILES, Sources
 from nasion.core.matching.thd import Thd
 from nasion.core.sheets.manifest import Entry
 from nasion.core.surface.face import Face
@@ -27,6 +28,9 @@ from nasion.core.surface.face import Face
 LEAST_FITTED_SUBJECTS = 10
 NASAL_SECTIONS = ("nasal", "kfa", "selection")
 SECTIONS = {"fusion": (), "patches": NASAL_SECTIONS, "curves": NASAL_SECTIONS, "thd": ("thd",)}
+Made = TypeVar("Made")
+Labelled = list[tuple[Entry, Templates]]
+Failures = list[tuple[Entry, Failure]]
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Trained:
     model: Model
     fitted_subjects: list[str]
     calibrated_subjects: list[str]
-    failures: list[tuple[Entry, Failure]]
+    failures: Failures
 
 
 def training_parameters(kind: str, settings: Sequence[str]) -> Parameters:
@@ -53,37 +57,75 @@ def train(
     calibration_share: float = 1 / 3,
 ) -> Trained:
     _people_to_fit(kind, entries, calibration_share, rng)  # refuses before the scans are read
-    outcomes = loader.faces(entries, texture=kind == "thd" and parameters.thd.texture)
-    usable = [(entry, face) for entry, face in zip(entries, outcomes, strict=True) if isinstance(face, Face)]
-    because = why_unusable(entries, outcomes)
-    fitted = _people_to_fit(kind, [entry for entry, _ in usable], calibration_share, rng, because)
 
+    def divided(outcomes: Sequence[Made | Failure]) -> tuple[list[tuple[Entry, Made]], list[tuple[Entry, Made]]]:
+        usable = _usable(entries, outcomes)
+        because = why_unusable(entries, outcomes)
+        people = _people_to_fit(kind, [entry for entry, _ in usable], calibration_share, rng, because)
+        return [pair for pair in usable if pair[0].subject in people], [
+            pair for pair in usable if pair[0].subject not in people
+        ]
+
+    if kind == "fusion":  # a site changes no template
+        shipped = load_model("fusion")
+        templates = _templates(shipped, entries, loader)
+        (fitted, others), failures = divided(templates), failures_of(entries, templates)
+        model = _calibrated(name, _at_site(cast(Encoded, shipped.recogniser), fitted), others)
+        return _trained(model, shipped.sources, [entry for entry, _ in fitted], others, failures, loader)
+
+    outcomes = loader.faces(entries, texture=kind == "thd" and parameters.thd.texture)
+    (faces, other_faces), failures = divided(outcomes), failures_of(entries, outcomes)
     loader.workers.progress(f"Fitting {kind}", 0, 1)
-    recogniser = _fit(kind, [pair for pair in usable if pair[0].subject in fitted], parameters, rng)
+    recogniser = _fit(kind, faces, parameters, rng)
     loader.workers.progress(f"Fitting {kind}", 1, 1)
 
-    others = [pair for pair in usable if pair[0].subject not in fitted]
-    templates = list(loader.workers.map("Making templates", recogniser.template, [face for _, face in others]))
-    subjects = [entry.subject for entry, _ in others]
-    model = Model(name, recogniser, calibrate_model(recogniser, {"all": Scans(np.array(templates), subjects)}))
-    return Trained(model, sorted(fitted), sorted(set(subjects)), failures_of(entries, outcomes))
+    held_out = [entry for entry, _ in other_faces]
+    singles = loader.workers.map("Making templates", recogniser.template, [face for _, face in other_faces])
+    others = list(zip(held_out, singles, strict=True))
+    model = _calibrated(name, recogniser, others)
+    if any(entry.later_frames for entry in held_out):
+        # Only a calibrated model can tell which frames of a burst agree, so whole bursts take a second round.
+        others, refused = _calibratable(model, held_out, loader)
+        model, failures = _calibrated(name, recogniser, others), failures + refused
+    return _trained(model, NO_FILES, [entry for entry, _ in faces], others, failures, loader)
 
 
 def recalibrate(name: str, model: Model, entries: Sequence[Entry], loader: Loader) -> Trained:
     """The same recogniser, so the same fingerprint and templates, with the calibration of these scans."""
     _require_calibratable(entries)
-    descriptor = model_descriptor(model)
-    outcomes = [scan.features[descriptor.key] for scan in loader.describe(entries, [descriptor])]
-    usable = [(entry, row) for entry, row in zip(entries, outcomes, strict=True) if not isinstance(row, Failure)]
+    usable, failures = _calibratable(model, entries, loader)
+    calibrated = replace(_calibrated(name, model.recogniser, usable), kept_fingerprint=model.kept_fingerprint)
+    return _trained(calibrated, model.sources, [], usable, failures, loader)
+
+
+def _templates(model: Model, entries: Sequence[Entry], loader: Loader) -> list[Templates | Failure]:
+    descriptor = ModelDescriptor(model)
+    return [scan.features[descriptor.key] for scan in loader.describe(entries, [descriptor])]
+
+
+def _usable(entries: Sequence[Entry], outcomes: Sequence[Made | Failure]) -> list[tuple[Entry, Made]]:
+    return [(entry, made) for entry, made in zip(entries, outcomes, strict=True) if not isinstance(made, Failure)]
+
+
+def _calibratable(model: Model, entries: Sequence[Entry], loader: Loader) -> tuple[Labelled, Failures]:
+    outcomes = _templates(model, entries, loader)
+    usable = _usable(entries, outcomes)
     _require_calibratable([entry for entry, _ in usable], why_unusable(entries, outcomes))
-    subjects = [entry.subject for entry, _ in usable]
-    calibration = calibrate_model(model.recogniser, {"all": Scans(np.array([row for _, row in usable]), subjects)})
-    return Trained(
-        replace(model, name=name, calibration=calibration, generation=0),
-        [],
-        sorted(set(subjects)),
-        failures_of(entries, outcomes),
-    )
+    return usable, failures_of(entries, outcomes)
+
+
+def _calibrated(name: str, recogniser: Recogniser, labelled: Labelled) -> Model:
+    scans = Scans(np.array([template for _, template in labelled]), [entry.subject for entry, _ in labelled])
+    return Model(name, recogniser, calibrate_model(recogniser, {"all": scans}))
+
+
+def _trained(
+    model: Model, inherited: Sources, fitted: Sequence[Entry], labelled: Labelled, failures: Failures, loader: Loader
+) -> Trained:
+    used = fitted, [entry for entry, _ in labelled]
+    sources = inherited.and_also(*(hashes_of(entries, loader.workers).values() for entries in used))
+    fitted_subjects, calibrated_subjects = (sorted({entry.subject for entry in entries}) for entries in used)
+    return Trained(replace(model, sources=sources), fitted_subjects, calibrated_subjects, failures)
 
 
 def _require_calibratable(entries: Sequence[Entry], because: str = "") -> None:
@@ -110,6 +152,11 @@ def _people_to_fit(
     return set(rng.permutation(repeated)[calibrating:].tolist())
 
 
+def _at_site(shipped: Encoded, labelled: Labelled) -> Encoded:
+    templates, people = np.array([row for _, row in labelled]), numbered([entry.subject for entry, _ in labelled])
+    return shipped.at(fit_site(shipped, [templates[people == person] for person in np.unique(people)]))
+
+
 def _fit(
     kind: str, usable: Sequence[tuple[Entry, Face]], parameters: Parameters, rng: np.random.Generator
 ) -> Recogniser:
@@ -117,9 +164,5 @@ def _fit(
     groups = [NEUTRAL if is_neutral(entry) else entry.group for entry, _ in usable]
     if kind == "thd":
         return Thd.fit(faces, subjects, groups, rng, parameters.thd) if faces else Thd(parameters.thd)
-    if kind == "fusion":
-        shipped = cast(Encoded, load_model("fusion").recogniser)
-        templates, people = np.array([shipped.template(face) for face in faces]), numbered(subjects)
-        return shipped.at(fit_site(shipped, [templates[people == person] for person in np.unique(people)]))
     nasal = NasalModelParameters(features=parameters.nasal, kfa=parameters.kfa, selection=parameters.selection)
     return (Patches if kind == "patches" else Curves).fit(faces, subjects, groups, rng, nasal)

@@ -1,8 +1,12 @@
 """`evaluate`, `train` and `calibrate`, from files on disk to what is printed and written."""
 
+import hashlib
 import json
+import shlex
 import shutil
 import stat
+import sys
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -11,11 +15,11 @@ from typer.testing import CliRunner
 
 from nasion.app.cli.main import build
 from nasion.core.base.errors import InputError
-from nasion.core.matching.model import load_model
+from nasion.core.matching.model import SHIPPED_FOLDER, load_model
 from nasion.core.matching.nasal import NasalModelParameters
 from tests.core.lab.evaluation import data_sets
 from tests.core.lab.evaluation.data_sets import surface, write_manifest, write_people
-from tests.needs import need, need_module
+from tests.needs import RELEASES, need, need_module
 
 QUICK_GA = ("--set", "selection.population=8", "--set", "selection.generations=2")
 
@@ -59,7 +63,7 @@ def test_methods_side_by_side_with_exports_that_give_the_same_rates(run, few, tm
         assert (measures["rank1"]["value"], measures["rank1_with_failures"]) == (1, 12 / 15)
         assert method["fta"]["value"] == 2 / 28
         assert [(point["samples"], point["probes"]) for point in method["samples_per_subject"]] == [(1, 12), (2, 6)]
-        assert (measures["at_thresholds"] is not None) == (method["name"] == "fusion")
+        assert measures["at_thresholds"]["source"] == ("gallery" if method["name"] == "fusion" else "these_trials")
         path = tmp_path / f"{method['name']}.scores.npz"
         assert stat.S_IMODE(path.stat().st_mode) == 0o600
         with np.load(path) as exported:
@@ -68,6 +72,32 @@ def test_methods_side_by_side_with_exports_that_give_the_same_rates(run, few, tm
             fmr, verified, _ = roc_curve(same.ravel(), exported["scores"].ravel())
         assert measures["verified_at_fmr_1e3"]["value"] == pytest.approx(verified[fmr <= 1e-3].max())
     assert 0 < result["landmark_consistency"]["left_alar"]["mean_mm"] < 3
+
+
+def test_the_report_holds_all_that_repeats_the_run(run, few):
+    asked = "-m fusion,paper-thd --max-fmr none --max-fpir 0,05 --sweep thd.order=1,2 --strangers 0.2 --seed 3"
+    result = run(
+        "evaluate", few, *asked.split(), "--threshold", "paper-thd thd.order=2=0.5", "--no-learn-site", "--json"
+    )
+    made = result["provenance"]
+    assert run(*shlex.split(made["command"])[1:], "--json") == result
+    assert [(each["name"], each["measures"]["at_thresholds"]["source"]) for each in result["methods"]] == [
+        ("fusion", "gallery"),
+        ("paper-thd thd.order=1", "these_trials"),
+        ("paper-thd thd.order=2", "given"),
+    ]
+    assert result["methods"][1]["measures"]["histogram"] != result["methods"][2]["measures"]["histogram"]
+    assert (made["version"], made["options"]["max_fmr"], made["options"]["max_fpir"]) == (version("nasion"), None, 0.05)
+
+    def sha256(path):
+        return hashlib.sha256(path.read_bytes()).hexdigest()
+
+    assert [file["sha256"] for file in made["files"]] == [sha256(few), sha256(SHIPPED_FOLDER / "fusion.npz")]
+    assert made["scans"] == {str(path): sha256(path) for path in few.parent.rglob("*.ply")}
+    listing = "".join(sorted(f"{each}\n" for each in made["scans"].values()))
+    assert made["scans_sha256"] == hashlib.sha256(listing.encode()).hexdigest()
+    printed = run("evaluate", few)
+    assert all(each in printed for each in (made["scans_sha256"], sha256(few), "saw only simulated people"))
 
 
 def test_shuffled_labels_score_as_chance(run, site, tmp_path):
@@ -136,6 +166,12 @@ def test_parameters_reach_the_features(run, few, tmp_path):
         ("-m paper-patches --select-people 2", "no method uses it"),
         ("-m fuzion", "neither a model file nor one of"),
         ("--protocol frgc", "frgc-roc3"),
+        ("--max-fmr 1", "a fraction"),
+        ("--max-fpir 1%", "plain number"),
+        ("--threshold 3", "no calibration, by name: none here"),
+        ("-m paper-thd,paper-curves --threshold 3", "by name: paper-thd, paper-curves"),
+        ("--by sex", "no column 'sex'.*subject, role, group"),
+        ("--sweep thd.order=1,2", "no effect"),
         ("--strangers 0.9", "at least 2 enrolled people"),
     ],
 )
@@ -184,8 +220,8 @@ def test_bu_3dfe(run, tmp_path):
 def test_the_report_draws_offline_and_shows_names_as_text(run, few, tmp_path):
     playwright = need_module("playwright.sync_api")
     need(shutil.which("chromium"), "chromium is not installed")
-    group, manifest = "<b>[/grin]</b>", few.with_name("marked.csv")
-    manifest.write_text(few.read_text().replace(",smile", f",{group}"))
+    group, manifest = "<b>[/grin]</b>\\u202e", few.with_name("marked\u2066.csv")
+    manifest.write_text(few.read_text().replace(",smile", ",<b>[/grin]</b>\u202e"))
     report = tmp_path / "report.html"
     assert group in run("evaluate", manifest, "-m", "paper-patches-ga,paper-curves-ga", "--report", report)
     with playwright.sync_playwright() as driver:
@@ -194,7 +230,10 @@ def test_the_report_draws_offline_and_shows_names_as_text(run, few, tmp_path):
         page.on("request", lambda request: requests.append(request.url))
         page.goto(report.as_uri())
         playwright.expect(page.locator("figure:has(.trace)")).to_have_count(9)
-        assert page.locator("th", has_text=group).count() == page.locator(".xtick", has_text=group).count() == 1
+        assert (page.locator("th", has_text=group).count(), page.locator(".xtick", has_text=group).count()) == (3, 1)
+        assert not {"\u202e", "\u2066"} & set(page.title() + page.locator("body").text_content())
+        assert hashlib.sha256(manifest.read_bytes()).hexdigest() in page.locator("dl").inner_text()
+        assert "chosen on the very trials" in page.locator(".warning").inner_text()
         nose = page.locator("figure", has_text="paper-patches-ga: ")
         assert nose.locator(".scatterlayer .point").count() == 88
     assert (faults, [url for url in requests if not url.startswith("data:")]) == ([], [report.as_uri()])
@@ -213,8 +252,57 @@ def test_a_trained_model_tells_other_people_apart(run, site, few, tmp_path, kind
         assert load_model(path).recogniser.parameters.kfa == NasalModelParameters().kfa
     (method,) = run("evaluate", few, "-m", path, "--json")["methods"]
     assert method["fingerprint"] == trained["fingerprint"]
+    assert method["overlap"] == {"status": "none", "trained": 0, "calibrated": 0, "recorded": 64}
     assert method["measures"]["rank1"]["value"] > 0.8
     assert method["measures"]["at_thresholds"]["fmr"]["value"] == 0
+
+
+def test_scans_that_a_model_has_seen_are_known_under_any_name(run, site, few, tmp_path):
+    trained = run("train", site, "-o", tmp_path / "first.npz", "--json")
+    fitted, held_out = trained["fitted_subjects"][0], trained["calibrated_subjects"][0]
+    for person, name in (site / fitted, "x"), (site / held_out, "y"), (few.parent / "p50", "z"):
+        shutil.copytree(person, tmp_path / "renamed" / name)
+    rows = [(path, path.parent.name, "", "") for path in sorted(site.glob("*/*.ply")) if path.parent.name != fitted]
+    others = write_manifest(tmp_path / "others.csv", rows)
+    run("calibrate", others, "-m", tmp_path / "first.npz", "-o", tmp_path / "derived.npz")
+    old = RELEASES / "0.1.0/models/site-thd.npz"
+    run("calibrate", others, "-m", old, "-o", tmp_path / "from-old.npz")
+    assert load_model(tmp_path / "from-old.npz").fingerprint == load_model(old).fingerprint
+
+    def seen(data, *models):
+        result = run("evaluate", data, *(f"--model={model}" for model in models), "--json")
+        return [tuple(each["overlap"].values())[:3] for each in result["methods"]], result
+
+    found, result = seen(tmp_path / "renamed", tmp_path / "derived.npz", tmp_path / "from-old.npz", old, "fusion")
+    assert found == [("some", 2, 2), ("some", 0, 2), ("unknown", 0, 0), ("none", 0, 0)]
+    assert [("trained on 2 and calibrated on 2" in each, "unknown" in each) for each in result["warnings"]] == [
+        (True, False),
+        (False, False),
+        (False, True),
+    ]
+    assert [each == "not_tested" for each in result["claims"][0]["verdicts"].values()] == [True, True, False, False]
+    assert seen(few, tmp_path / "from-old.npz")[0] == [("unknown", 0, 0)]
+
+
+@pytest.mark.parametrize("words", ["calibrate", "train", "train --kind thd"])
+def test_bursts_train_and_calibrate_and_one_of_two_people_is_refused(run, site, tmp_path, words):
+    rows = [(path, path.parent.name, "", "") for path in sorted(site.glob("*/*.ply"))]
+    for person in range(30):  # so that some are among those who calibrate
+        first, second, other = (tmp_path / f"{person}-{name}.ply" for name in ("first", "second", "other"))
+        for path, grid in (first, surface(person, 2)), (second, surface(person, 3)), (other, surface(person + 60, 0)):
+            data_sets.write_ply(path, grid)
+        rows.append((f"{first}|{second}" if person % 2 else f"{first}|{other}", f"p{person:02}", "", ""))
+    made = run(*words.split(), write_manifest(tmp_path / "bursts.csv", rows), "-o", tmp_path / "ours.npz", "--json")
+    assert {failure["code"] for failure in made["failures"]} == {"mixed_burst"}
+    whole = [tmp_path / f"{n}-second.ply" for n in range(1, 30, 2) if f"p{n:02}" in made["calibrated_subjects"]]
+    recorded = set(load_model(tmp_path / "ours.npz").sources.calibrated)
+    assert set() < {hashlib.sha256(path.read_bytes()).hexdigest() for path in whole} < recorded
+
+
+def test_building_models_without_the_lab_extra_says_what_to_install(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "autograd", None)
+    with pytest.raises(InputError, match="autograd, from the lab extra"):
+        CliRunner().invoke(build(), ["build-models", str(tmp_path), "--output", str(tmp_path)], catch_exceptions=False)
 
 
 def test_a_model_trained_with_texture_refuses_scans_without(run, site, few, tmp_path):

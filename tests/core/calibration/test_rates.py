@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_curve, top_k_accuracy_score
 
 from nasion.core.calibration import rates
-from nasion.core.lab.evaluation.trial import Trial, measure
+from nasion.core.lab.evaluation.measures import measure
+from nasion.core.lab.evaluation.trial import Trial
 
 # Few distinct values, so that ties abound.
 tied_scores = st.lists(st.integers(-8, 8), min_size=1, max_size=60).map(lambda values: np.float32(values) / 3)

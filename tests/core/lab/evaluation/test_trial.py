@@ -2,20 +2,24 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from nasion.core.calibration.thresholds import Threshold
-from nasion.core.lab.evaluation.trial import Trial, measure
+from nasion.core.lab.evaluation.decisions import Level, OperatingPoint, decide, rates_at
+from nasion.core.lab.evaluation.measures import measure
+from nasion.core.lab.evaluation.trial import Trial
 
 
-def measured(trial, pairwise=True, **more):
-    return measure(trial, np.random.default_rng(0), pairwise=pairwise, **more)
+def measured(trial, pairwise=True, thresholds=(0.5, 0.5)):
+    verify, identify = (Level(value=value, rule="given") for value in thresholds)
+    point = OperatingPoint(source="given", verify=verify, identify=identify)
+    at_thresholds = rates_at(point, decide(trial, point, pairwise))
+    return measure(trial, np.random.default_rng(0), pairwise=pairwise, at_thresholds=at_thresholds)
 
 
 def test_a_matrix_small_enough_to_work_out():
     scores = np.array([[9, 1], [4, 6], [2, 5], [3, 3], [7, 0], [1, 2.0]])
     groups = ["neutral", "smile", "neutral", "smile", "neutral", "neutral"]
     trial = Trial(scores, ["a", "a", "b", "b", "x", "y"], ["a", "b"], groups, ["smile", "frown"])
-    result = measured(trial, thresholds=(Threshold(4, "eer", False), Threshold(6, "max_fpir", False)))
-    assert trial.ranks.tolist() == [1, 2, 1, 2]  # the tie counts against the mate
+    result = measured(trial, thresholds=(4, 6))
+    assert trial.searches.ranks.tolist() == [1, 2, 1, 2]  # the tie counts against the mate
     assert (result.probes, result.stranger_probes, result.genuine_pairs, result.impostor_pairs) == (4, 2, 4, 8)
     assert (result.rank1.value, result.rank1_with_failures) == (0.5, pytest.approx(2 / 6))
     at = result.at_thresholds
@@ -32,7 +36,7 @@ def test_a_matrix_small_enough_to_work_out():
 
 def test_ranks_are_of_subjects_where_each_sample_is_a_reference():
     trial = Trial(np.array([[8, 1, 7, 5.0]]), ["a"], ["b", "a", "b", "a"], [""])
-    assert trial.ranks.tolist() == [2]
+    assert trial.searches.ranks.tolist() == [2]
     assert (len(trial.pairs.genuine), len(trial.pairs.impostor)) == (2, 2)
 
 
@@ -58,7 +62,7 @@ def trial_with_goats(rng, people=60, probes=8):
 
 
 def test_intervals_cover_the_truth_although_scans_of_one_person_are_alike():
-    rng, at = np.random.default_rng(0), Threshold(1.5, "eer", False)
+    rng, at = np.random.default_rng(0), 1.5
     results = [measured(trial_with_goats(rng), thresholds=(at, at)) for _ in range(30)]
     for estimates, truth in (
         ([result.eer for result in results], norm.sf(1.25)),
