@@ -47,7 +47,7 @@ class Scans(NamedTuple):
     templates: Templates
 
     def chosen(self, which: Mask | slice) -> "Scans":
-        return Scans(*(column[which] for column in self))
+        return Scans(self.people[which], self.plain[which], self.templates[which])
 
 
 class Crowd(NamedTuple):

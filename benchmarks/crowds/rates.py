@@ -43,7 +43,7 @@ def rates_of(model: Model, crowd: Crowd) -> Rates:
     thresholds = [Thresholds(model.calibration, None, evidence, *limits, size).identify.value for size in SIZES]
 
     enrolled, probes = (scans.chosen(scans.people >= crowd.enrolled.people[MOST_SUBJECTS]) for scans in crowd)
-    everyone = Scans(*map(np.concatenate, zip(enrolled, probes, strict=True)))
+    everyone = Scans._make(map(np.concatenate, zip(enrolled, probes, strict=True)))
     pairs, highest = _strangers(recogniser, everyone, enrolled, model.calibration.eer_threshold)
     allowed = [int(pairs * DEFAULT_MAX_FPIR / size) for size in SIZES]
     needed = [float(highest[count]) if LEAST_PAIRS_ABOVE <= count < len(highest) else None for count in allowed]

@@ -98,17 +98,20 @@ class SearchMatrix:
         They come best first, and ties go to the lower key. A large gallery gives a closed row only if it is near.
         `by` is the matrix's recogniser at some site, which changes scores but not the rows or their sketches.
         """
-        recogniser, hits = by or self._recogniser, []
+        recogniser, scored = by or self._recogniser, []
         for rows in self._candidates(recogniser, probe, max(SHORT_LIST, SHORT_LIST_PER_RESULT * count), at):
             with self._lock:
                 keys, periods, templates = self._copy(rows)
             if len(keys):
-                scores = recogniser.score(probe[None], templates)[0]
-                are_open = np.full(len(keys), True) if at is None else (periods[:, 0] <= at) & (at < periods[:, 1])
-                order = np.lexsort((keys, -scores))
-                best = np.concatenate([order[are_open[order]][:count], order[~are_open[order]][:1]])
-                hits += map(Hit, keys[best].tolist(), scores[best].tolist(), are_open[best].tolist())
-        return _best(hits, count)
+                scored.append((keys, periods, recogniser.score(probe[None], templates)[0]))
+        if not scored:
+            return []
+        keys, periods, scores = map(np.concatenate, zip(*scored, strict=True))
+        are_open = np.full(len(keys), True) if at is None else (periods[:, 0] <= at) & (at < periods[:, 1])
+        order = np.lexsort((keys, -scores))
+        in_order = are_open[order]
+        best = order[np.where(in_order, np.cumsum(in_order) <= count, np.cumsum(~in_order) == 1)]
+        return list(map(Hit, keys[best].tolist(), scores[best].tolist(), are_open[best].tolist()))
 
     def sample(self, count: int) -> Templates:
         """At most `count` templates, drawn by lot.
@@ -139,7 +142,7 @@ class SearchMatrix:
 
     def _copy(self, rows: Integers) -> tuple[NDArray[np.int64], NDArray[np.float64], Templates]:
         """The keys, periods and templates of those that are in use."""
-        parts = [(each.keys[at], each.periods[at], each.templates[at]) for each, at, _ in self._by_block(rows)]
+        parts = [(block.keys[own], block.periods[own], block.templates[own]) for block, own, _ in self._by_block(rows)]
         if not parts:
             return np.empty(0, np.int64), np.empty((0, 2)), np.empty((0, 0), np.float16)
         keys, periods, templates = map(np.concatenate, zip(*parts, strict=True))
@@ -177,15 +180,6 @@ class SearchMatrix:
     def _review_sample(self, changed_lots: NDArray[np.uint64]) -> None:
         if (changed_lots <= self._last_lot_in_sample).any():
             self._sample = None
-
-
-def _best(hits: list[Hit], count: int) -> list[Hit]:
-    room, kept = {True: count, False: 1}, []
-    for hit in sorted(hits, key=lambda hit: (-hit.score, hit.key)):
-        room[hit.is_open] -= 1
-        if room[hit.is_open] >= 0:
-            kept.append(hit)
-    return kept
 
 
 def lots_of(names: Sequence[str]) -> NDArray[np.uint64]:
