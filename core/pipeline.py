@@ -11,6 +11,7 @@ from nasion.core.base.errors import NoFace, PoorQuality
 from nasion.core.diagnosis import face_in
 from nasion.core.landmarks.detect import find_landmarks, named
 from nasion.core.landmarks.inspection import Inspection
+from nasion.core.matching import short_list
 from nasion.core.matching.agreement import frames_of_one_person
 from nasion.core.matching.encoded import Encoded
 from nasion.core.matching.model import Model
@@ -112,6 +113,7 @@ def _finite(template: Templates) -> Templates:
 def warm_up(models: Iterable[Model]) -> None:
     """Load the compiled code, so that the first scan is as quick as any."""
     read.warm_up()
+    short_list.warm_up()
     points = np.stack([*np.meshgrid(X_MM, Y_MM), MEAN_DEPTH], -1)[::2, ::2].reshape(-1, 3)
     corners = np.arange(len(points) - len(X_MM) // 2 - 1, dtype=np.int32)[:, None]
     triangles = corners + np.array([0, 1, len(X_MM) // 2], np.int32)

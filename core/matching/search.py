@@ -18,7 +18,7 @@ from nasion.core.base.arrays import Integers, Mask
 from nasion.core.matching.recogniser import SKETCH_LENGTH, Recogniser, Searchable, Templates
 from nasion.core.matching.short_list import EMPTY, ShortList, warm_up
 
-EXACT_UP_TO = 2048
+EXACT_UP_TO = 512
 SHORT_LIST = 256
 SHORT_LIST_PER_RESULT = 4
 BLOCK_BYTES = 16 << 20
@@ -81,7 +81,7 @@ class SearchMatrix:
                 block.sketches[inside, : sketches.shape[1]] = sketches[chosen]
             self._review_sample(lots)
         if self._sketch and len(self) > EXACT_UP_TO:
-            warm_up()  # so that no search waits for compiled code, and no small gallery pays for its memory
+            warm_up()  # only now, so that no small gallery pays for the compiled code in memory
 
     def remove(self, key: int) -> None:
         with self._lock:

@@ -12,11 +12,9 @@ cli = typer.Typer()
 def warm_up(as_json: AsJson = False) -> None:
     """Compile the numeric code now, so that the first start need not."""
     from nasion.core import pipeline
-    from nasion.core.matching import short_list
     from nasion.core.matching.model import SHIPPED_FOLDER, load_model
 
     models = [load_model(file) for file in sorted(SHIPPED_FOLDER.glob("*.npz"))]
     pipeline.warm_up(models)
-    short_list.warm_up()
     names = [model.name for model in models]
     report(as_json, {"models": names}, f"The code is compiled for {', '.join(names)}.")
