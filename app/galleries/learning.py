@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from time import monotonic
 from typing import NamedTuple
 
@@ -10,7 +12,6 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from nasion.app.base.caller import SYSTEM
-from nasion.app.crypto.vault import Vault
 from nasion.app.galleries.calibrating import CALIBRATED, measure, set_calibration, summary
 from nasion.app.galleries.catalogue import Catalogue, ServedModel
 from nasion.app.galleries.lessons import replace_lesson
@@ -18,10 +19,15 @@ from nasion.app.galleries.store import Gallery, advance, find_gallery
 from nasion.app.galleries.tables import sample_templates, samples, subjects
 from nasion.app.galleries.templates import templates_of_samples
 from nasion.app.runtime.runtime import Runtime
+from nasion.app.workers import tasks
+from nasion.app.workers.pool import Pool
+from nasion.app.workers.replies import WorkerFault
+from nasion.core.base.arrays import Floats
 from nasion.core.base.errors import InputError
 from nasion.core.calibration.calibration import Calibration
 from nasion.core.matching.index import site_subjects
-from nasion.core.matching.site_learning import LEAST_SUBJECTS, Lesson, learn_site, learns_sites
+from nasion.core.matching.recogniser import Templates
+from nasion.core.matching.site_learning import LEAST_SUBJECTS, Fold, Lesson, learn_site, learns_sites
 
 log = logging.getLogger(__name__)
 # Learning waits for a pause in the enrolments, but no longer than its patience.
@@ -54,7 +60,7 @@ def chosen_subjects(connection: Connection, gallery: Gallery, among: ColumnEleme
     return [rows[each].id for each in site_subjects([row.name for row in rows])]
 
 
-def study(runtime: Runtime, gallery: Gallery, served: ServedModel) -> Study:
+def study(runtime: Runtime, pool: Pool, gallery: Gallery, served: ServedModel) -> Study:
     model, fingerprint = served.model, served.file.fingerprint
     lesson, keys, sample_ids = None, [], []
     if gallery.learn_site and learns_sites(model.recogniser):
@@ -63,9 +69,13 @@ def study(runtime: Runtime, gallery: Gallery, served: ServedModel) -> Study:
         )
         with runtime.database.snapshot() as connection:
             keys = chosen_subjects(connection, gallery, built)
-            sample_ids = list(connection.scalars(select(samples.c.id).where(samples.c.subject_key.in_(keys))))
-            if len(keys) >= LEAST_SUBJECTS:
-                lesson = _learn(connection, runtime.vault, gallery, served, keys)
+            own = samples.c.subject_key.in_(keys)
+            sample_ids = list(connection.scalars(select(samples.c.id).where(own)))
+            by_subject: dict[int, list[Templates]] = {key: [] for key in keys}
+            for key, template in templates_of_samples(connection, runtime.vault, fingerprint, own):
+                by_subject[key].append(template)
+        if len(keys) >= LEAST_SUBJECTS:
+            lesson = _learn(pool, gallery, served, [np.array(each) for each in by_subject.values() if each])
     calibration: Calibration | InputError | None = None
     if gallery.calibrated_at:
         recogniser = model.at(lesson.site if lesson else None).recogniser
@@ -77,15 +87,18 @@ def study(runtime: Runtime, gallery: Gallery, served: ServedModel) -> Study:
     return Study(gallery, lesson, keys, sample_ids, calibration)
 
 
-def _learn(connection: Connection, vault: Vault, gallery: Gallery, served: ServedModel, keys: list[int]) -> Lesson:
-    """A fault here would recur at every attempt and hold up a rebuild, so it counts as a failed check."""
+def _learn(pool: Pool, gallery: Gallery, served: ServedModel, by_subject: Sequence[Templates]) -> Lesson:
+    """The folds of its check go to the workers, where doors come first."""
+
+    def run_fold(fold: Fold) -> list[Floats]:
+        return pool.run(partial(tasks.run_fold, served.file, fold), served.file)
+
     try:
-        by_subject: dict[int, list[np.ndarray]] = {key: [] for key in keys}
-        own = samples.c.subject_key.in_(keys)
-        for key, template in templates_of_samples(connection, vault, served.file.fingerprint, own):
-            by_subject[key].append(template)
-        return learn_site(served.model, [np.array(templates) for templates in by_subject.values() if templates])
-    except ValueError as error:
+        with ThreadPoolExecutor(pool.size, "learn") as threads:
+            return learn_site(served.model, by_subject, partial(threads.map, run_fold))
+    except InputError:  # a worker was lost, so the next attempt may succeed
+        raise
+    except (ValueError, WorkerFault) as error:  # it would recur and hold up a rebuild, so it counts as a failed check
         log.exception("Gallery %s could not learn its site", gallery.name)
         return Lesson(site=None, findings={"outcome": "error", "error": type(error).__name__})
 
@@ -122,8 +135,8 @@ class Wait(NamedTuple):
 
 
 class Learner:
-    def __init__(self, runtime: Runtime, catalogue: Catalogue) -> None:
-        self._runtime, self._catalogue = runtime, catalogue
+    def __init__(self, runtime: Runtime, catalogue: Catalogue, pool: Pool) -> None:
+        self._runtime, self._catalogue, self._pool = runtime, catalogue, pool
         self._waits: dict[str, Wait] = {}
 
     def ripe(self, due: Sequence[Gallery]) -> list[Gallery]:
@@ -147,7 +160,7 @@ class Learner:
             gallery = find_gallery(connection, name)
         if not gallery.lesson_due or not (served := self._catalogue.find(gallery.model, gallery.fingerprint)):
             return
-        done = study(self._runtime, gallery, served)
+        done = study(self._runtime, self._pool, gallery, served)
         with self._runtime.database.write() as connection:
             locked = find_gallery(connection, name, lock=True)
             # Another replica may have been first, and with later samples.

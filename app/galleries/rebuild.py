@@ -178,7 +178,7 @@ class Rebuilder:
             before = self._read(gallery.name)
             if (before.pass_id, before.fingerprint) != (gallery.pass_id, gallery.fingerprint):
                 return
-            done = study(self._runtime, before, served)
+            done = study(self._runtime, self._pool, before, served)
             while True:
                 with self._runtime.database.write() as connection:
                     locked = locked_in_same_pass(connection, gallery)

@@ -49,7 +49,7 @@ class Engine:
         self.catalogue = Catalogue((settings.models_dir or settings.data_dir / "models").absolute())
         self.views = Views(runtime.vault, self.catalogue)
         self.rebuilder = Rebuilder(runtime, self.catalogue, self.pool)
-        self.learner = Learner(runtime, self.catalogue)
+        self.learner = Learner(runtime, self.catalogue, self.pool)
         self.superseded = False
         self.out_of_service, self.all_out_of_service = 0, False  # of the galleries
         self.uploads = Uploads(settings.upload_memory_mb << 20)

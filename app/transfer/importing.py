@@ -75,7 +75,7 @@ class Import:
                 raise malformed("its totals are wrong")
             # Before anybody can use it: without its site and calibration, it would decide otherwise at first.
             to_renew = None if self._same_model else self._contents.gallery.calibrated_at
-            done = study(self._runtime, replace(filled, calibrated_at=to_renew), self._served)
+            done = study(self._runtime, self._pool, replace(filled, calibrated_at=to_renew), self._served)
             imported = Imported(
                 **totals.model_dump(include={"subjects", "samples", "damaged"}),
                 gallery=self._name,

@@ -10,10 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nasion.core.base.arrays import Floats
 from nasion.core.base.errors import InputError
 from nasion.core.landmarks.inspection import Inspection
 from nasion.core.matching.model import Model, load_model
 from nasion.core.matching.recogniser import Templates
+from nasion.core.matching.site_learning import Fold, learns_sites
 from nasion.core.scans.scan import ScanOptions
 from nasion.core.scans.zone import Zone
 from nasion.core.surface.face import Face, Quality
@@ -100,6 +102,12 @@ def remake(file: ModelFile, surfaces: Sequence[bytes]) -> list[Templates | Input
             return refusal
 
     return [template(surface) for surface in surfaces]
+
+
+def run_fold(file: ModelFile, fold: Fold) -> list[Floats]:
+    recogniser = _model(file).recogniser
+    assert learns_sites(recogniser)
+    return fold(recogniser)
 
 
 def pack_surface(faces: Sequence[Face], *, keep_grey: bool = False) -> bytes:

@@ -1,7 +1,8 @@
 """A gallery learns its site from its samples' templates: their mean, and the directions in which they vary most."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeGuard
 
 import numpy as np
@@ -26,6 +27,8 @@ USUAL_DEVIATION, DEVIATION_PRIOR_SUBJECTS = 0.95, 10
 # with no site.
 MOST_MATCHES, MOST_MATCHING_SHARE = 4, 0.01
 MOST_FURTHER_REFUSALS = 0.05
+Fold = Callable[[Encoded], list[Floats]]
+RunFolds = Callable[[Sequence[Fold]], Iterable[list[Floats]]]
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,8 @@ def learns_sites(recogniser: Recogniser) -> TypeGuard[Encoded]:
     return isinstance(recogniser, Encoded) and isinstance(recogniser.parameters.scorer, Similarity)
 
 
-def learn_site(model: Model, samples: Sequence[Templates]) -> Lesson:
-    """From one (n, D) array of sample templates for each subject."""
+def learn_site(model: Model, samples: Sequence[Templates], run_folds: RunFolds | None = None) -> Lesson:
+    """From one (n, D) array of sample templates for each subject. `run_folds` may spread the check over processes."""
     if not learns_sites(recogniser := model.recogniser):
         raise TypeError(f"The model {model.name} cannot learn a site.")
     threshold = verify_threshold(model.calibration, None, DEFAULT_MAX_FMR).value
@@ -53,7 +56,10 @@ def learn_site(model: Model, samples: Sequence[Templates]) -> Lesson:
         ordinary_pairs(recogniser.score(merged[distinct], merged[distinct])),
     )
 
-    (strangers, own), (strangers_before, own_before) = _held_out(recogniser, samples, counted)
+    check = partial(_held_out, samples, merged[distinct], counted)
+    folds = [partial(check, fold) for fold in range(min(FOLDS, len(samples)))]
+    scores = run_folds(folds) if run_folds else [fold(recogniser) for fold in folds]
+    strangers, own, strangers_before, own_before = map(np.concatenate, zip(*scores, strict=True))
     allowance = max(_high_score(strangers, len(samples)) - threshold, 0)
     matches, matches_before = (int(np.sum(each >= threshold)) for each in (strangers - allowance, strangers_before))
     findings: dict[str, float | str] = {
@@ -71,8 +77,9 @@ def learn_site(model: Model, samples: Sequence[Templates]) -> Lesson:
             findings["outcome"] = "refused_more_subjects"
     if matches > max(MOST_MATCHES, MOST_MATCHING_SHARE * len(strangers), matches_before):
         findings["outcome"] = "let_strangers_in"
-    passed = findings["outcome"] == "learned"
-    return Lesson(replace(fit_site(recogniser, samples), allowance=allowance) if passed else None, findings)
+    if findings["outcome"] != "learned":
+        return Lesson(None, findings)
+    return Lesson(replace(fit_site(recogniser, samples, merged[distinct]), allowance=allowance), findings)
 
 
 def _high_score(strangers: Floats, subjects: int) -> float:
@@ -83,22 +90,24 @@ def _high_score(strangers: Floats, subjects: int) -> float:
     return float(middle + STRANGER_Z * np.sqrt(shrunk))
 
 
-def _held_out(recogniser: Encoded, samples: Sequence[Templates], counted: Mask) -> list[tuple[Floats, Floats]]:
-    """Strangers' scores and subjects' own, with a site and with none, by cross-validation.
+def _held_out(
+    samples: Sequence[Templates], merged: Templates, counted: Mask, fold: int, recogniser: Encoded
+) -> list[Floats]:
+    """One fold of a cross-validation: strangers' scores and subjects' own with a site, and both with none.
 
     What is fitted to a gallery flatters its members. So each subject is a stranger to a site learned without them, and
     the last of their samples is scored against the others at that site.
     """
-    merged, folds = np.array([recogniser.merge(own) for own in samples]), np.arange(len(samples)) % FOLDS
-    found: list[tuple[list[float], list[float]]] = [([], []), ([], [])]
-    for fold in np.unique(folds):
-        held, members = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-        site = fit_site(recogniser, [samples[each] for each in members.tolist()], merged[members])
-        repeated = [samples[each] for each in held.tolist() if len(samples[each]) > 1]
-        for (strangers, own), scoring in zip(found, (recogniser.at(site), recogniser), strict=True):
-            strangers += scoring.score(merged[held], merged[members])[counted[np.ix_(held, members)]].tolist()
-            own += [scoring.score(each[-1:], recogniser.merge(each[:-1])[None]).item() for each in repeated]
-    return [(np.array(strangers), np.array(own)) for strangers, own in found]
+    in_fold = np.arange(len(samples)) % FOLDS == fold
+    held, members = np.flatnonzero(in_fold), np.flatnonzero(~in_fold)
+    site = fit_site(recogniser, [samples[each] for each in members.tolist()], merged[members])
+    repeated = [samples[each] for each in held.tolist() if len(samples[each]) > 1]
+    pairs = [(each[-1:], recogniser.merge(each[:-1])[None]) for each in repeated]
+    found = []
+    for scoring in (recogniser.at(site), recogniser):
+        found.append(scoring.score(merged[held], merged[members])[counted[np.ix_(held, members)]].astype(float))
+        found.append(np.array([scoring.score(*pair).item() for pair in pairs]))
+    return found
 
 
 def fit_site(recogniser: Encoded, samples: Sequence[Templates], merged: Templates | None = None) -> Site:

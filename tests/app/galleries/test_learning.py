@@ -62,10 +62,10 @@ def while_learning(monkeypatch):
     """Makes a call in the middle of the next study."""
 
     def arrange(call):
-        def interrupted(model, samples):
+        def interrupted(*arguments):
             monkeypatch.setattr(learning, "learn_site", learn_site)
             call()
-            return learn_site(model, samples)
+            return learn_site(*arguments)
 
         monkeypatch.setattr(learning, "learn_site", interrupted)
 
