@@ -8,6 +8,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from nasion.app.api.middleware import Observe
+from nasion.app.api.openapi import openapi_of
 from nasion.app.api.problem_replies import handle_problems
 from nasion.app.api.routes import (
     attempts,
@@ -93,5 +94,6 @@ def create_app(runtime: Runtime) -> FastAPI:
     handle_problems(app)
     for router in ROUTERS:
         app.include_router(router)
+    app.openapi = partial(openapi_of, app)  # type: ignore[method-assign]
     serve_console(app)
     return app

@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from nasion.app.base.problem import Problem, ProblemDetails, unavailable
+from nasion.app.base.problem import Problem, unavailable
 from nasion.app.crypto.secret_keys import WrongSecretKey
 from nasion.app.crypto.vault import Damaged
 from nasion.app.db.database import OUTAGES, cause_of
@@ -73,11 +73,5 @@ def handle_problems(app: FastAPI) -> None:
     async def handle(request: Request, error: Exception) -> JSONResponse:
         return problem_reply(error)
 
-    def openapi() -> dict[str, Any]:
-        document = FastAPI.openapi(app)
-        document["components"]["schemas"]["ProblemDetails"] = ProblemDetails.model_json_schema()
-        return document
-
-    app.openapi = openapi  # type: ignore[method-assign]
     app.add_exception_handler(HTTPException, handle)
     app.add_exception_handler(RequestValidationError, handle)
