@@ -4,6 +4,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from fastapi import Response
 from sqlalchemy import select
 
 from nasion.app.api.routes.galleries import GalleryChange, NewGallery, create_gallery, get_gallery, update_gallery
@@ -40,13 +41,13 @@ class Process:
         create_gallery(SYSTEM, self.engine, NewGallery(name="g", model=model, **settings))
 
     def patch(self, **changes):
-        return update_gallery(SYSTEM, self.engine, "g", GalleryChange(**changes))
+        return update_gallery(SYSTEM, self.engine, "g", GalleryChange(**changes), Response())
 
     def learn(self):
         self.engine.learn_sites(at_once=True)
 
     def details(self):
-        return get_gallery(SYSTEM, self.engine, "g")
+        return get_gallery(SYSTEM, self.engine, "g", Response())
 
     def audit(self, action):
         with self.database.read() as connection:

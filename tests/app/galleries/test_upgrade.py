@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from fastapi import Response
 from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
@@ -54,7 +55,7 @@ def test_a_large_gallery_verifies_at_once_and_is_never_searched_in_part(new, lat
     person = late[0]
     assert {str(person): new.verify(person).score} == expected(models["second"], {person: [[0]]})
     assert new.details().rebuild.subjects_done == 3
-    assert get_subject(SYSTEM, new.engine.runtime, "g", str(late[1])).enrolled
+    assert get_subject(SYSTEM, new.engine.runtime, "g", str(late[1]), Response()).enrolled
     for search in (new.scores, lambda: new.enrol(7, 0, force=False)):
         with pytest.raises(Problem, match="3 of 6 subjects are done") as refusal:
             search()
