@@ -26,7 +26,8 @@ class Drift(BaseModel):
 class Activity(BaseModel):
     last_seen_at: datetime | None = Field(description="Its last attempt or enrolment.")
     attempts: int = Field(description=f"To verify or identify: the last {ATTEMPTS} at most.")
-    refusals: dict[str, int] = Field(description="Of those attempts, by cause.")
+    refused: int = Field(description="Of those attempts.")
+    refusals: dict[str, int] = Field(description="Of those attempts, by cause. One can have several.")
     drift: Drift | None = Field(description=f"Null until it has {USUAL_SCORES + RECENT_SCORES} scores.")
 
 
@@ -38,6 +39,7 @@ def activity_of(connection: Connection, device: Device) -> Activity:
     return Activity(
         last_seen_at=connection.scalar(newest.where(~audit_log.c.action.startswith("device.")).limit(1)),
         attempts=len(attempts),
+        refused=sum(each.outcome != "match" for each in attempts),
         refusals=dict(causes.most_common()),
         drift=_drift(connection, device),
     )

@@ -90,10 +90,17 @@ def test_a_card_goes_only_to_a_presenting_doors_own_key_on_a_match(gallery):
 
 def test_a_device_shows_when_it_was_seen_and_why_it_refused(gallery):
     door = Door(gallery)
-    assert door.details()["activity"] == {"last_seen_at": None, "attempts": 0, "refusals": {}, "drift": None}
+    assert door.details()["activity"] == {
+        "last_seen_at": None,
+        "attempts": 0,
+        "refused": 0,
+        "refusals": {},
+        "drift": None,
+    }
     for scan in (standing(A_AGAIN), standing(STRANGER), WALL, standing(A, 1500), standing(A, 1600)):
         door.ask("identify", scan)
     seen = door.details()["activity"]
+    assert seen["refused"] == 4
     assert (seen["attempts"], seen["refusals"]) == (5, {"beyond_zone": 2, "below_threshold": 1, "no_face": 1})
     assert seen["last_seen_at"] == gallery.audit()[0]["at"]
 
