@@ -1,87 +1,86 @@
-import { send } from "../api.js";
-import { h } from "../dom.js";
-import { badge, button, empty, field, filters, heading, options, pagedTable, show } from "../widgets.js";
-import { moment, score, sentence } from "../words.js";
+// The audit log.
 
-const ACTIONS = [
-  "verify",
-  "identify",
-  "attempt.refused",
-  "compare",
-  "sample.enrolled",
-  "sample.refused",
-  "subject.updated",
-  "subject.deleted",
-  "gallery.learned",
-  "key.created",
-  "key.revoked",
+import { download } from "../api.js";
+import { code, optionalChoice } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { Fields, filterBar } from "../ui/forms.js";
+import { refresh } from "../ui/regions.js";
+import { pagedTable } from "../ui/tables.js";
+import { button, card, empty, heading, note, person } from "../ui/widgets.js";
+import { ACTIONS, actionOf, causesOf, detailsOf } from "../words/entries.js";
+import { outcome } from "../words/outcomes.js";
+import { zoneNote } from "../words/times.js";
+import { dayControls, outcomeBadges, scoreCell, timeCell, todayButton } from "./attempts.js";
+
+const REFUSED = "refused";
+const OUTCOMES = [
+  REFUSED,
+  "match",
+  "below_threshold",
+  "inactive",
+  "expired",
+  "not_in_group",
+  "locked_out",
+  "unknown_subject",
+  "no_face",
+  "poor_quality",
 ];
-const TONES = {
-  match: "good",
-  below_threshold: "bad",
-  inactive: "bad",
-  expired: "bad",
-  locked_out: "bad",
-  unknown_subject: "bad",
-  no_face: "warn",
-  poor_quality: "warn",
-  duplicate_face: "warn",
-  sample_mismatch: "warn",
-};
-const COLUMNS = {
-  Time: (entry) => h("time", { datetime: entry.at }, moment(entry.at)),
-  Action: (entry) => sentence(entry.action),
-  Outcome: (entry) => badge(entry.outcome === "ok" ? "Done" : sentence(entry.outcome), TONES[entry.outcome]),
-  Gallery: (entry) => entry.gallery,
-  Subject: (entry) => entry.subject_id,
-  "Score / threshold": (entry) => entry.score !== null && `${score(entry.score)} / ${score(entry.threshold)}`,
-  Device: (entry) => entry.device_id,
-  Key: (entry) => entry.key_name,
-};
+
+/** The start of a day, or of a later one, by this browser's clock. */
+function midnight(day, daysLater = 0) {
+  const time = new Date(`${day}T00:00`);
+  time.setDate(time.getDate() + daysLater);
+  return time.toISOString();
+}
+
+function queryOf({ outcome, first_day, last_day, ...others }) {
+  const days = others.gallery
+    ? { first_day, last_day }
+    : { since: first_day && midnight(first_day), until: last_day && midnight(last_day, 1) };
+  return { ...others, ...days, ...(outcome === REFUSED ? { refused: true } : { outcome }) };
+}
 
 export function activityPage({ galleries }) {
-  const list = h("div");
-  const any = () => h("option", { value: "" }, "All");
-  const form = filters(
-    load,
-    field(
-      "Action",
-      h(
-        "select",
-        { name: "action" },
-        any(),
-        ACTIONS.map((value) => h("option", { value }, sentence(value))),
+  const outcomeLabel = (each) => (each === REFUSED ? "Any refusal" : outcome(each)[0]);
+  const filters = new Fields({
+    action: { ...optionalChoice("All", Object.keys(ACTIONS), (action) => ACTIONS[action]), label: "Action" },
+    outcome: { ...optionalChoice("All", OUTCOMES, outcomeLabel), label: "Outcome" },
+    gallery: {
+      ...optionalChoice(
+        "All",
+        galleries.map(({ name }) => name),
       ),
-    ),
-    field("In gallery", h("select", { name: "gallery" }, any(), options(galleries.map(({ name }) => name)))),
-    field("Subject id", h("input", { name: "subject_id", type: "search" })),
-    field("Device id", h("input", { name: "device_id", type: "search" })),
-  );
-  const query = () =>
-    Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, value.trim().normalize()]));
-
-  function load() {
-    return show(list, () =>
-      pagedTable("audit", query(), COLUMNS, empty("No entries", "Nothing in the audit log fits these filters.")),
-    );
-  }
-
-  async function download() {
-    const reply = await send("GET", "audit/export", { query: query() });
-    const href = URL.createObjectURL(await reply.blob());
-    h("a", { href, download: "audit.csv" }).click();
-    URL.revokeObjectURL(href);
-  }
-
-  load();
-  return h(
-    "div.stack",
-    heading(
-      "Activity",
-      "Every decision and change, newest first.",
-      button("Refresh", load),
-      button("Export CSV", download),
-    ),
-    h("section.card", form, list),
-  );
+      label: "In gallery",
+    },
+    subject_id: code({ type: "search" }),
+    device_id: code({ type: "search" }),
+    ...dayControls(),
+  });
+  const zoneOf = (gallery) => galleries.find(({ name }) => name === gallery)?.time_zone;
+  const zone = () => zoneOf(filters.read().gallery);
+  const columns = {
+    Time: (entry) => timeCell(entry.at, zone()),
+    Action: (entry) => [
+      actionOf(entry),
+      detailsOf(entry, zoneOf(entry.gallery)).map((line) => h("small.line.muted", line)),
+    ],
+    Outcome: (entry) => outcomeBadges(causesOf(entry)),
+    Gallery: (entry) => entry.gallery,
+    Subject: person,
+    "Score / threshold": scoreCell,
+    Device: (entry) => entry.device_id,
+    By: (entry) => entry.key_name,
+  };
+  const query = () => queryOf(filters.read());
+  const list = pagedTable("audit", columns, {
+    query,
+    caption: () => note(zoneNote(zone())),
+    whenEmpty: () => empty("No entries", "Nothing in the audit log fits these filters."),
+  });
+  const today = todayButton("Refused today", filters, list, zone, { action: null, outcome: REFUSED });
+  const exporting = button("Export CSV", () => download("audit.csv", "GET", "audit/export", { query: query() }));
+  return [
+    heading("Activity", "Every decision and change, newest first.", today, button("Refresh", refresh), exporting),
+    card(null, filterBar(filters, list), list),
+  ];
 }

@@ -1,101 +1,82 @@
 // Choosing a scan, and seeing its face and quality.
 
-import { upload } from "../api.js";
-import { CAMERA_FIELDS } from "../camera.js";
-import { faceChart } from "../charts.js";
-import { fill, h } from "../dom.js";
+import { call } from "../api.js";
 import { EXAMPLES, exampleFile } from "../examples.js";
-import { badge, button, card, checkbox, facts, field, heading, show } from "../widgets.js";
-import { count, percent } from "../words.js";
-import { compare, decisions, filePicker } from "./decisions.js";
+import { faceChart } from "../ui/charts.js";
+import { fill, h } from "../ui/dom.js";
+import { region, show } from "../ui/regions.js";
+import { badge, bringIntoView, button, card, dropZone, facts, filePicker, heading, row } from "../ui/widgets.js";
+import { count, percent } from "../words/numbers.js";
+import { cameraPanel } from "./scan-camera.js";
+import { decisionCard } from "./scan-decision.js";
+import { compare } from "./scan-results.js";
 
-// Both outlive the page, so that a look at another page or gallery loses nothing.
-const scanOptions = {};
+// It outlives the page, with what was typed beside it, so that a look at another page or gallery loses nothing.
 let chosen = null;
 
 export function scanPage(session) {
-  const workspace = h("div");
+  const workspace = region();
+  const camera = cameraPanel(() => chosen && open(chosen));
 
-  function open(scan, firstStep) {
+  async function open(scan, firstStep) {
     chosen = scan;
-    const fields = { scan: scan.files, ...(scan.example ? {} : scanOptions) };
+    const form = { scan: scan.files, ...(scan.example ? {} : camera.read()) };
     const inspect = async () => {
-      const report = await upload("inspect", { ...fields, surface: true }).catch((error) => {
-        if (/\bfx\b/.test(error.message)) settings.open = true;
-        throw error;
-      });
-      const name =
-        scan.files.length > 1 ? `${count(scan.files.length, "frame")}; the best is shown` : scan.files[0].name;
-      const caption = h("figcaption", h("span", name), scan.example && badge("Simulated"), h("small", "Drag to turn"));
-      const side = h("div.stack", quality(report), decisions(session, fields, scan.example, firstStep));
-      return h("div.workspace", h("figure.viewer", faceChart(report.surface), caption), side);
+      const report = await call("POST", "inspect", { form: { ...form, surface: true } });
+      const side = h("div.stack", quality(report), decisionCard(session, scan, form, firstStep));
+      return h("div.workspace", side, viewer(scan, report.surface));
     };
-    return show(workspace, inspect, "Looking for the face…");
+    await show(workspace, inspect, { waiting: "Looking for the face…", remedy: camera.openIfAtFault });
+    bringIntoView(workspace);
   }
 
-  const openFiles = (files) => files.length && open({ files: [...files], example: false });
-  const openExample = async (name, firstStep) => open({ files: [await exampleFile(name)], example: true }, firstStep);
+  const openFiles = (files) => open({ files, example: false, typed: {} });
+  const openExample = async (name, firstStep) =>
+    open({ files: [await exampleFile(name)], example: true, typed: {} }, firstStep);
 
   // A comparison stores nothing, and no door takes its event for a match.
   async function demonstrate() {
     const other = await exampleFile("a-smile");
-    await openExample("a-neutral", session.may("match") && ((fields) => compare(session.gallery, fields, [other])));
+    await openExample("a-neutral", session.may("match") && ((form) => compare(session.gallery, form, [other])));
   }
 
-  const inputs = Object.entries(CAMERA_FIELDS).map(([name, label]) => {
-    const oninput = (event) => (scanOptions[name] = event.target.value);
-    const kind = name === "distortion" ? {} : { type: "number", step: "any" };
-    return field(label, h("input", { name, ...kind, value: scanOptions[name], oninput }));
-  });
-  const onchange = (event) => (scanOptions.mirrored = event.target.checked || undefined);
-  inputs.push(checkbox("Mirrored", { name: "mirrored", checked: scanOptions.mirrored, onchange }));
-  const onsubmit = (event) => {
-    event.preventDefault();
-    if (chosen) open(chosen);
-  };
-  const settings = h(
-    "details",
-    { open: Object.values(scanOptions).some(Boolean) },
-    h("summary", "Depth image or unusual unit"),
-    h("form.filters", { onsubmit }, inputs, h("button", "Apply")),
-  );
   const examples = Object.entries(EXAMPLES).map(([name, label]) =>
     button(label, () => openExample(name), { tone: "chip" }),
   );
+  const picker = filePicker("Choose a scan", openFiles, { tone: "primary", multiple: true });
   const source = h(
     "section.card.source",
-    h("div.row", filePicker("Choose a scan", openFiles, "primary"), h("span.muted", "or drop it on this page")),
-    h("div.row", h("span.muted", "Examples"), examples),
-    settings,
+    row(picker, h("span.muted", "or drop it on this page")),
+    row(h("span.muted", "Examples"), examples),
+    camera.element,
   );
   if (chosen) open(chosen);
   else fill(workspace, welcome(demonstrate));
-
-  const page = h(
-    "div.stack.drop",
+  return dropZone(
+    openFiles,
     heading("Scan", "Look at a 3D scan, then enrol, verify or identify it."),
     source,
     workspace,
   );
-  page.addEventListener("dragover", () => page.classList.add("over"));
-  page.addEventListener("dragleave", () => page.classList.remove("over"));
-  page.addEventListener("drop", (event) => {
-    page.classList.remove("over");
-    openFiles(event.dataTransfer.files);
-  });
-  return page;
 }
 
 function welcome(demonstrate) {
-  return h(
-    "div.empty.welcome",
-    h("strong", "Drop a scan here"),
-    h(
-      "p",
-      "A mesh, a point cloud or a depth image. Several files are frames of one person. Nothing is stored until you enrol.",
-    ),
-    button("Try it with an example", demonstrate, { tone: "primary" }),
-  );
+  const about =
+    "A mesh, a point cloud or a depth image. Several files are frames of one person. Nothing is stored until you enrol.";
+  const example = button("Try it with an example", demonstrate, { tone: "primary" });
+  return h("div.empty.welcome", h("strong", "Drop a scan here"), h("p", about), example);
+}
+
+/** A finger scrolls the page, unless the user has asked for it to turn the face. */
+function viewer({ files, example }, surface) {
+  const name = files.length > 1 ? `${count(files.length, "frame")}; the best is shown` : files[0].name;
+  const toggle = () => (turn.ariaPressed = String(turn.ariaPressed !== "true"));
+  const turn = button("Turn the face", toggle, { tone: "chip", "aria-pressed": "false" });
+  const caption = h("figcaption", h("span", name), example && badge("Simulated"), h("small", "Drag to turn"), turn);
+  const figure = h("figure.viewer", faceChart(surface), caption);
+  // Plotly swallows the wheel even where it does not zoom.
+  figure.addEventListener("wheel", (event) => event.stopPropagation(), { capture: true, passive: true });
+  return figure;
 }
 
 function quality({ quality: found, enrolment_reasons, advice }) {
@@ -107,7 +88,7 @@ function quality({ quality: found, enrolment_reasons, advice }) {
     ["Noise", `${found.noise_mm.toFixed(2)} mm`],
     ["Face seen", percent(found.coverage)],
     ["Nose seen", percent(found.nose_coverage)],
+    found.yaw_degrees !== null && ["Turn", `${Math.round(Math.abs(found.yaw_degrees))}°`],
   ];
-  if (found.yaw_degrees !== null) figures.push(["Turn", `${Math.round(Math.abs(found.yaw_degrees))}°`]);
   return card(["Quality", verdict], facts(figures), advice.length > 0 && h("div.notice.warn", advice.join(" ")));
 }

@@ -1,9 +1,9 @@
 // Plotly reads tags in its labels, so nothing that a user wrote may go into a figure.
 
-import { faceFigure } from "./face-figure.js";
+import { faceFigure } from "../face-figure.js";
+import { percent } from "../words/numbers.js";
 import { fill, h } from "./dom.js";
 import { failure } from "./widgets.js";
-import { percent } from "./words.js";
 
 const COLOURS = { genuine: "#1a8a5a", impostor: "#d1495b", line: "#0f6e84", ink: "#1b2733", grid: "#e6ebf0" };
 const drawn = new Set();
@@ -23,14 +23,14 @@ function loadPlotly() {
 /** An element that draws the figure once it is on the page and has a size. */
 function chart(selector, description, figure) {
   const element = h(selector, { role: "img", "aria-label": description });
-  element.update = async (next) => {
+  const draw = async () => {
     try {
       const Plotly = await loadPlotly();
       // A browser allows only a few WebGL contexts, so those of removed charts are given back.
       for (const old of drawn) if (!old.isConnected && drawn.delete(old)) Plotly.purge(old);
       if (!element.isConnected) return;
       drawn.add(element);
-      await Plotly.react(element, next);
+      await Plotly.newPlot(element, figure);
       element.dataset.drawn = "";
     } catch (error) {
       element.role = null;
@@ -40,7 +40,7 @@ function chart(selector, description, figure) {
   const observer = new ResizeObserver(() => {
     if (!element.clientWidth) return;
     observer.disconnect();
-    element.update(figure);
+    draw();
   });
   observer.observe(element);
   return element;
@@ -97,8 +97,7 @@ export function scoreChart({ edges, genuine, impostor }, threshold, score) {
   return chart("div.chart", "How scores of the same person and of different people are distributed", figure);
 }
 
-/** Its `choose(point)` moves a marker along the curve. */
-export function detChart({ det, eer, genuine_pairs, impostor_pairs }, chosen) {
+export function detChart({ det, eer, genuine_pairs, impostor_pairs }) {
   // A logarithmic axis has no zero, so "none seen" lies at half an error.
   const floors = { fmr: 0.5 / impostor_pairs, fnmr: 0.5 / genuine_pairs };
   const trace = (name, points, look) => ({
@@ -113,20 +112,24 @@ export function detChart({ det, eer, genuine_pairs, impostor_pairs }, chosen) {
   const axis = (text, floor) => {
     const tickvals = Array.from({ length: 10 }, (_, power) => 10 ** -power);
     const range = [Math.log10(floor) - 0.15, 0.05];
-    return { type: "log", title: { text, standoff: 6 }, range, tickvals, ticktext: tickvals.map(percent) };
+    return {
+      type: "log",
+      title: { text, standoff: 6 },
+      range,
+      tickvals,
+      ticktext: tickvals.map((tick) => percent(tick)),
+    };
   };
-  const figure = (point) =>
-    flat(
-      [
-        trace("Curve", det, { mode: "lines", line: { color: COLOURS.line, width: 2.5 }, showlegend: false }),
-        trace("Equal error rate", [{ fmr: eer, fnmr: eer }], {
-          marker: { color: COLOURS.ink, size: 9, symbol: "diamond" },
-        }),
-        trace("The threshold on the slider", [point], { marker: { color: "#e08a00", size: 12 } }),
-      ],
-      axis("Strangers accepted (FMR)", floors.fmr),
-      axis("Right people refused (FNMR)", floors.fnmr),
-    );
-  const element = chart("div.chart.tall", "The DET curve", figure(chosen));
-  return Object.assign(element, { choose: (point) => element.update(figure(point)) });
+  const data = [
+    trace("Curve", det, { mode: "lines", line: { color: COLOURS.line, width: 2.5 }, showlegend: false }),
+    trace("Equal error rate", [{ fmr: eer, fnmr: eer }], {
+      marker: { color: COLOURS.ink, size: 9, symbol: "diamond" },
+    }),
+  ];
+  const figure = flat(
+    data,
+    axis("Strangers accepted (FMR)", floors.fmr),
+    axis("Right people refused (FNMR)", floors.fnmr),
+  );
+  return chart("div.chart.tall", "The DET curve", figure);
 }
