@@ -12,7 +12,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from benchmarks.resilience.rig import DATABASES
-from benchmarks.speed import door, galleries, interfaces, scans, whole_galleries
+from benchmarks.speed import door, galleries, interfaces, rosters, scans, whole_galleries
 from benchmarks.speed.report import Report
 from benchmarks.speed.run import Plan, Run
 from benchmarks.speed.timing import milliseconds
@@ -30,6 +30,7 @@ SECTIONS = {
         interfaces.commands,
         interfaces.functions,
         interfaces.workbench,
+        rosters.rosters,
         galleries.galleries,
         whole_galleries.whole_galleries,
     )
