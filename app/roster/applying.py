@@ -6,9 +6,9 @@ from sqlalchemy import Connection, bindparam
 
 from nasion.app.base.caller import Caller
 from nasion.app.galleries.store import Gallery, advance
-from nasion.app.galleries.subjects import replace_credentials, search_text, subject_row
+from nasion.app.galleries.subjects import replace_credentials, subject_row
 from nasion.app.galleries.tables import subjects
-from nasion.app.roster.plan import STORED, Change, Record
+from nasion.app.roster.plan import Change
 from nasion.app.runtime.runtime import Runtime
 
 ADD = subjects.insert().returning(subjects.c.name, subjects.c.id)
@@ -21,7 +21,8 @@ def apply(runtime: Runtime, connection: Connection, caller: Caller, locked: Gall
     versions = iter(advance(connection, locked, len(changes), added=len(new)))
     keys = {change.name: change.before["id"] for change in known}
     if new:
-        rows = [subject_row(locked, change.name, next(versions)) | _columns(change.after) for change in new]
+        shared = subject_row(locked, "", 0)
+        rows = [{**shared, "name": each.name, "version": next(versions), **each.columns} for each in new]
         keys |= {row.name: row.id for row in connection.execute(ADD, rows)}
     cards = {keys[each.name]: each.details["credentials"] for each in changes if "credentials" in each.details}
     replace_credentials(runtime, connection, locked, cards)
@@ -29,9 +30,5 @@ def apply(runtime: Runtime, connection: Connection, caller: Caller, locked: Gall
         runtime.audit.record_many(connection, caller, action, locked.name, {each.name: each.audited for each in some})
     # Last, because on PostgreSQL a door waits only once its own subject's row is written.
     if known:
-        rows = [{"key": keys[each.name], "version": next(versions), **_columns(each.after)} for each in known]
+        rows = [{"key": keys[each.name], "version": next(versions), **each.columns} for each in known]
         connection.execute(UPDATE, rows)
-
-
-def _columns(record: Record) -> dict[str, object]:
-    return {name: record[name] for name in STORED} | {"search_text": search_text(record)}

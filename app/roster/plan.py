@@ -12,6 +12,7 @@ from nasion.app.crypto.vault import Vault
 from nasion.app.galleries.erasures import erased_among
 from nasion.app.galleries.records import PERSONAL, cards_of
 from nasion.app.galleries.store import Gallery
+from nasion.app.galleries.subjects import search_text
 from nasion.app.galleries.tables import subjects
 from nasion.app.roster.reading import Person, WrongRow
 from nasion.core.sheets.identifiers import AS_TEXT
@@ -31,6 +32,7 @@ class Change:
         self.line = line  # None for somebody who is not on the sheet
         self.before, self.after = before, {**before, **details}
         self.details = details  # those that differ
+        self.columns = {name: self.after[name] for name in STORED} | {"search_text": search_text(self.after)}
         self.audited = what_changed(before, details, unsaid=PERSONAL)
 
 

@@ -15,7 +15,7 @@ from nasion.core.sheets.cells import TRUTHS, calculated, listed, truth
 from nasion.core.sheets.dates import DateOrder, parse_moment
 from nasion.core.sheets.identifiers import AS_TEXT, cards, identifier, rounded_off
 from nasion.core.sheets.manifest import frames, scan_options, scan_role
-from nasion.core.sheets.roster import DETAILS, ROSTER, doubts, ignored_columns, sets_details
+from nasion.core.sheets.roster import DETAILS, ROSTER, doubts, ignored_columns, is_footer, sets_details
 from nasion.core.sheets.sheet import Row, parse_sheet
 
 MAX_ROWS = 50_000
@@ -77,7 +77,7 @@ class Roster(BaseModel):
 
 
 @dataclass(frozen=True)
-class Upload:
+class SheetFile:
     data: bytes
     time_zone: str
     encoding: str | None
@@ -85,27 +85,29 @@ class Upload:
     date_order: DateOrder | None
 
 
-def roster_as_json(upload: Upload) -> str | InputError:
+def roster_as_json(file: SheetFile) -> str | InputError:
     """The worker's task. It returns a refusal, so that what the pool raises is the pool's own."""
     try:
-        return read_roster(upload).model_dump_json(exclude_unset=True)
+        return read_roster(file).model_dump_json(exclude_unset=True)
     except InputError as refusal:
         return refusal
 
 
-def read_roster(upload: Upload) -> Roster:
-    sheet = parse_sheet(upload.data, "The sheet", ROSTER, encoding=upload.encoding, worksheet=upload.worksheet)
+def read_roster(file: SheetFile) -> Roster:
+    sheet = parse_sheet(file.data, "The sheet", ROSTER, encoding=file.encoding, worksheet=file.worksheet)
     ignored, warnings = ignored_columns(sheet.headings), doubts(sheet.headings)
     every_row = list(islice(sheet.rows, MAX_ROWS + 1))
     if len(every_row) > MAX_ROWS:
         raise TooLarge(f"The sheet has more than {MAX_ROWS:,} rows. Split it.")
+    while every_row and is_footer(every_row[-1].cells):
+        warnings.append(f"Line {every_row.pop().line} is taken for a note under the table, and is ignored.")
     rows = [row for row in every_row if "role" in ignored or row.cells.get("role", "").lower() != "probe"]
     if not rows:
         raise InputError("The sheet lists only probes." if every_row else "The sheet has no rows under its header.")
     if blank := sum(row.cells.get("active") == "" for row in rows):
         warnings.append(f"Rows with nothing under active: {blank}. Those people stay as they are, or start as active.")
 
-    reader, wrong_rows = RowReader(upload, rows), []
+    reader, wrong_rows = RowReader(file, rows), []
     for row in rows:
         try:
             reader.add(row)
@@ -130,14 +132,14 @@ def read_roster(upload: Upload) -> Roster:
 class RowReader:
     """Gathers people and their scans. A person may have several rows, one for each scan, if those agree."""
 
-    def __init__(self, upload: Upload, rows: list[Row]) -> None:
+    def __init__(self, file: SheetFile, rows: list[Row]) -> None:
         self.people: dict[str, Person] = {}
         self.scans: list[ListedScan] = []
         self._owners: dict[str, Person] = {}  # of each scan
         self._rounded = {
             column: rounded_off(row.cells.get(column, "") for row in rows) for column in ("subject", "credentials")
         }
-        moment = partial(_moment, upload.time_zone, upload.date_order)
+        moment = partial(_moment, file.time_zone, file.date_order)
         self._readers: Mapping[str, Callable[[str], object]] = {
             "subject": partial(identifier, "subject"),
             "display_name": lambda cell: " ".join(cell.split()) or None,

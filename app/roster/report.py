@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -97,10 +98,14 @@ def _written(column: str, value: Any, time_zone: str) -> str:
             return "yes" if value else "no"
         case list():
             return "; ".join(value)
-        case datetime() if day := DAY_OF[column](value, time_zone):
-            return str(day)
         case datetime():
-            # At the calendar's ends another zone's time may lie beyond it.
-            return str(value.astimezone(ZoneInfo(time_zone)) if 1 < value.year < 9999 else value)
+            return _date(column, value, time_zone)
         case _:
             return str(value or "")
+
+
+@lru_cache(maxsize=4096)
+def _date(column: str, moment: datetime, time_zone: str) -> str:
+    # At the calendar's ends, another zone's time may lie beyond it.
+    local = moment.astimezone(ZoneInfo(time_zone)) if 1 < moment.year < 9999 else moment
+    return str(DAY_OF[column](moment, time_zone) or local)

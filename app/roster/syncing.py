@@ -11,7 +11,7 @@ from nasion.app.base.problem import Problem, unavailable
 from nasion.app.galleries.store import Gallery, find_gallery
 from nasion.app.roster.applying import apply
 from nasion.app.roster.plan import Plan, make_plan
-from nasion.app.roster.reading import Roster, Upload, roster_as_json
+from nasion.app.roster.reading import Roster, SheetFile, roster_as_json
 from nasion.app.roster.report import RosterReport, report
 from nasion.app.runtime.runtime import Runtime
 from nasion.app.workers.pool import Pool
@@ -39,7 +39,7 @@ class SyncOptions(BaseModel):
 def sync(runtime: Runtime, pool: Pool, caller: Caller, name: str, sheet: bytes, options: SyncOptions) -> RosterReport:
     with runtime.database.read() as connection:
         time_zone = find_gallery(connection, name).time_zone
-    roster = _read(pool, Upload(sheet, time_zone, options.encoding, options.worksheet, options.date_order))
+    roster = _read(pool, SheetFile(sheet, time_zone, options.encoding, options.worksheet, options.date_order))
 
     def planned(connection: Connection, gallery: Gallery) -> Plan:
         if gallery.time_zone != time_zone:
@@ -63,9 +63,9 @@ def sync(runtime: Runtime, pool: Pool, caller: Caller, name: str, sheet: bytes, 
     return report(gallery, roster, plan, applied=not options.dry_run)
 
 
-def _read(pool: Pool, upload: Upload) -> Roster:
+def _read(pool: Pool, file: SheetFile) -> Roster:
     try:
-        outcome = pool.run(partial(roster_as_json, upload))
+        outcome = pool.run(partial(roster_as_json, file))
     except (TooLarge, UnreadableScan):
         raise TooLarge("Reading the sheet took too much time or memory. Save it as CSV, or split it.") from None
     if isinstance(outcome, Exception):

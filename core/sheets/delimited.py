@@ -6,27 +6,34 @@ import io
 from collections.abc import Iterator
 
 from nasion.core.base.errors import InputError
-from nasion.core.sheets.grid import MAX_TITLE_ROWS, Grid, IsHeader, Line
+from nasion.core.sheets.grid import MAX_TITLE_ROWS, Fit, Grid, Line
 
 SEPARATORS = ",;\t|"
 USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # those in which Excel saves
 
 
-def read_delimited(data: bytes, name: str, is_header: IsHeader, encoding: str | None) -> Grid | None:
+def read_delimited(data: bytes, name: str, fit: Fit, encoding: str | None) -> Grid | None:
     """None if no line is the header. A title or Excel's sep= line may stand above it."""
     text, encoding = _decoded(data, name, encoding)
     lines = io.StringIO(text, newline="").readlines()
-    for number, line in enumerate(lines[:MAX_TITLE_ROWS]):
-        for separator in sorted(SEPARATORS, key=line.count, reverse=True):
-            try:
-                _, header = next(_lines(lines[number : number + MAX_TITLE_ROWS], number, separator, name))
-            except InputError:
-                continue
-            if is_header(header):
-                below = _lines(lines[number:], number, separator, name)
-                next(below)
-                return Grid(header, below, encoding, open_line=None if text.endswith(("\n", "\r")) else len(lines))
-    return None
+
+    def fit_of(start: tuple[int, str]) -> int:
+        above, separator = start
+        try:
+            return fit(next(_lines(lines[above : above + MAX_TITLE_ROWS], above, separator, name))[1])
+        except (InputError, StopIteration):
+            return 0
+
+    starts = [
+        (above, separator)
+        for above, line in enumerate(lines[:MAX_TITLE_ROWS])
+        for separator in sorted(SEPARATORS, key=line.count, reverse=True)
+    ]
+    above, separator = best = max(starts, key=fit_of, default=(0, ","))
+    if not fit_of(best):
+        return None
+    below = _lines(lines[above:], above, separator, name)
+    return Grid(next(below)[1], below, encoding, open_line=None if text.endswith(("\n", "\r")) else len(lines))
 
 
 def _decoded(data: bytes, name: str, encoding: str | None) -> tuple[str, str]:

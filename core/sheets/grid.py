@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 Line = tuple[int, list[str]]
-IsHeader = Callable[[list[str]], bool]
+Fit = Callable[[list[str]], int]  # how well a line serves as the header; 0 if not at all
 MAX_TITLE_ROWS = 50
 MAX_COLUMNS = 1000
 

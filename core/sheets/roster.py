@@ -31,6 +31,7 @@ HINTS = {
     "groups": re.compile(r"group|access"),
 }
 MISSPELLING = 0.88  # difflib's ratio: a letter wrong in nine
+NOTE = re.compile(r".*\s.*|\W+|totals?\W?\d*", re.IGNORECASE | re.DOTALL)
 
 
 def sets_details(columns: Iterable[str]) -> bool:
@@ -54,3 +55,9 @@ def doubts(headings: Mapping[str, str]) -> list[str]:
         if meant := next((column for column in HINTS if column in missing and HINTS[column].search(name)), None):
             warnings.append(f"The column {heading!r} is ignored. If it is meant as {meant}, give it that heading.")
     return warnings
+
+
+def is_footer(cells: Mapping[str, str]) -> bool:
+    """A total or a note: a first cell that is unlike an id, and alone in a row of several columns."""
+    first, *others = cells.values()
+    return len(others) > 1 and not any(others) and bool(NOTE.fullmatch(first[:200]))

@@ -36,8 +36,10 @@ class Columns:
         other = {word.replace("_", ""): name for word, name in self.synonyms.items() if name not in names}
         return [other.get(name.replace("_", ""), name) for name in names]
 
-    def head(self, cells: list[str]) -> bool:
-        return set(self.required) <= set(self.names(cells[:MAX_COLUMNS]))
+    def fit(self, cells: list[str]) -> int:
+        """How many of the columns they name, provided that the required ones are among them."""
+        names = set(self.names(cells[:MAX_COLUMNS]))
+        return len(names & {*self.required, *self.optional}) if names >= set(self.required) else 0
 
 
 @dataclass(frozen=True)
@@ -95,9 +97,9 @@ def parse_sheet(
     if data.startswith(ZIP):
         from nasion.core.sheets.workbook import read_workbook  # openpyxl is slow to import
 
-        grid = read_workbook(data, name, columns.head, worksheet)
+        grid = read_workbook(data, name, columns.fit, worksheet)
     else:
-        grid = read_delimited(data, name, columns.head, encoding)
+        grid = read_delimited(data, name, columns.fit, encoding)
     if grid is None:
         wanted = " and ".join(columns.required)
         raise InputError(f"{name} has no header that names {wanted}. Add one, and save it as CSV or XLSX.")
@@ -119,7 +121,7 @@ def _rows(grid: Grid, names: list[str]) -> Iterator[Row]:
     header = _trimmed(grid.header)
     for line, written in grid.lines:
         cells = _trimmed(written)
-        if not any(cells) or cells == header or (cells[0].startswith("#") and not any(cells[1:])):
+        if not any(cells) or cells == header or (len(names) > 1 and cells[0].startswith("#") and not any(cells[1:])):
             continue
         overflows = grid.worksheet is None and any(cells[len(names) :])
         cut_off = line == grid.open_line and any(names[len(cells) :])

@@ -12,11 +12,13 @@ from itertools import islice
 from typing import Any
 
 import openpyxl
+from openpyxl.cell.read_only import ReadOnlyCell as Cell
 from openpyxl.utils import range_boundaries
+from openpyxl.worksheet.worksheet import Worksheet
 
 from nasion.core.base.errors import InputError, TooLarge
 from nasion.core.sheets.cells import EXACT_DIGITS, UNCALCULATED
-from nasion.core.sheets.grid import MAX_COLUMNS, MAX_TITLE_ROWS, Grid, IsHeader, Line
+from nasion.core.sheets.grid import MAX_COLUMNS, MAX_TITLE_ROWS, Fit, Grid, Line
 
 MAX_UNPACKED_BYTES = 64 * 2**20
 MAX_PARTS = 1000
@@ -25,13 +27,12 @@ MAX_ROWS = 2**20  # as in Excel
 FORMULA = re.compile(rb"[<:]f[ >/]")
 MERGED_RANGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 SMALLER = "Save the one worksheet as CSV."
-Worksheet = Cell = Any  # openpyxl has no annotations
 
 # Its warnings are of what it would lose in saving the file, and some quote a cell.
 warnings.filterwarnings("ignore", module="openpyxl")
 
 
-def read_workbook(data: bytes, name: str, is_header: IsHeader, worksheet: str | None) -> Grid | None:
+def read_workbook(data: bytes, name: str, fit: Fit, worksheet: str | None) -> Grid | None:
     """The one visible worksheet that has the header, or the one named. None if there is no header."""
     with _reading(name):
         _check_size(data, name)
@@ -40,7 +41,7 @@ def read_workbook(data: bytes, name: str, is_header: IsHeader, worksheet: str | 
             wanted = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
         elif not (wanted := [sheet for sheet in sheets if sheet.title.casefold() == worksheet.casefold()]):
             raise InputError(f"{name} has no worksheet {worksheet!r}. It has {_titles(sheets)}.")
-        headers = {sheet: found for sheet in wanted if (found := _header(sheet, is_header))}
+        headers = {sheet: found for sheet in wanted if (found := _header(sheet, fit))}
     if len(headers) > 1:
         raise InputError(f"{name} has a table on the worksheets {_titles(list(headers))}. Name the one to read.")
     if not headers:
@@ -84,9 +85,9 @@ def _rows(sheet: Worksheet, most: int = MAX_ROWS) -> Iterator[tuple[Cell, ...]]:
     return islice(sheet.iter_rows(), most)
 
 
-def _header(sheet: Worksheet, is_header: IsHeader) -> Line | None:
+def _header(sheet: Worksheet, fit: Fit) -> Line | None:
     lines = enumerate((list(map(_text, row[:MAX_COLUMNS])) for row in _rows(sheet, MAX_TITLE_ROWS)), 1)
-    return next((line for line in lines if is_header(line[1])), None)
+    return max((line for line in lines if fit(line[1])), key=lambda line: fit(line[1]), default=None)
 
 
 def _lines(data: bytes, name: str, sheet: Worksheet, above: int, width: int) -> Iterator[Line]:

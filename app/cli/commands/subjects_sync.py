@@ -33,8 +33,9 @@ def sync_subjects(
 ) -> None:
     """Make and change subjects as a staff list says: all of them, or none.
 
-    Its columns are subject and any of display_name, credentials, valid_from, valid_until, active, groups, consent and
-    path. An empty cell clears a name, card, date or group, and an absent column leaves it alone.
+    Columns: subject, and any of display_name, credentials, valid_from, valid_until, active, groups, consent and path.
+
+    An empty cell clears a name, card, date or group, and an absent column leaves it alone.
     """
     from nasion.app.cli.enrolment import enrol_all, listed_in
 
