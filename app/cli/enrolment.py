@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nasion.app.cli.output import as_failure
+from nasion.app.cli.roster_lines import erased_lines
 from nasion.app.client.connection import Client, Refusal
 from nasion.app.client.reply import Reply
 
@@ -32,14 +33,13 @@ class Outcomes:
 
     @property
     def erased(self) -> list[str]:
-        return [scan["subject_id"] for scan in self.scans if scan["outcome"] == "erased"]
+        return sorted({scan["subject_id"] for scan in self.scans if scan["outcome"] == "erased"})
 
     @property
     def counts(self) -> dict[str, int]:
         counted = Counter(scan["outcome"] for scan in self.scans)
-        return {name: counted[name] for name in ("enrolled", "already_enrolled", "refused")} | {
-            "remaining": self.remaining
-        }
+        outcomes = {name: counted[name] for name in ("enrolled", "already_enrolled", "refused")}
+        return outcomes | {"remaining": self.remaining}
 
     def lines(self, heading: str, **more: int) -> Iterator[str]:
         counts = self.counts | more
@@ -48,6 +48,7 @@ class Outcomes:
         yield from (
             f"  {each['path']} ({each['subject_id']}), {each['code']}: {each['detail']}" for each in self.failed
         )
+        yield from erased_lines(self.erased)
         if self.remaining:
             yield "Run the same command again to resume."
 

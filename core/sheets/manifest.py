@@ -48,11 +48,14 @@ def manifest_in(path: Path) -> Path:
     return path / "manifest.csv" if (path / "manifest.csv").is_file() else path
 
 
-def frames(cell: str) -> list[str]:
+def paths_in(cell: str) -> list[str]:
     """Paths joined by | are the frames of one burst."""
-    paths = [path.strip().replace("\\", "/") for path in calculated("path", cell).split("|")]
-    if not all(paths):
-        raise InputError(f"the path is {cell!r}. Put a | only between the frames of a burst.")
+    return [path.strip().replace("\\", "/") for path in cell.split("|")]
+
+
+def frames(cell: str) -> list[str]:
+    if not all(paths := paths_in(calculated("path", cell))) or "\0" in cell:
+        raise InputError(f"the path is {cell!r}. Name one file, or the frames of a burst with a | between them.")
     return paths
 
 

@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nasion.app.cli.options import SERVICE_PANEL, AsJson, Gallery, grouped, scan_options, service
-from nasion.app.cli.output import ERROR_EXIT_CODE, report
-from nasion.app.cli.roster import SheetOptions, SheetUpload, change_lines, erased_lines, reading_lines
+from nasion.app.cli.output import ERROR_EXIT_CODE, echo, report
+from nasion.app.cli.roster import SheetOptions, SheetUpload
+from nasion.app.cli.roster_lines import erased_in, erased_lines, plan_lines, reading_lines
 from nasion.app.client.reply import Reply
 from nasion.core.base.errors import InputError
+from nasion.core.sheets.manifest import manifest_in, read_manifest
+from nasion.core.sheets.roster import sets_details
 
 if TYPE_CHECKING:
     from nasion.app.client.connection import Client
@@ -38,7 +41,6 @@ def enroll(
 ) -> None:
     """Enrol one scan or many. Run it again to resume. A manifest may have the columns of `subjects sync`."""
     from nasion.app.cli.enrolment import Wanted, enrol_all, listed_in
-    from nasion.core.sheets.manifest import manifest_in, read_manifest
 
     client.call("GET", "galleries", gallery)
     plan: Reply = {}
@@ -51,6 +53,8 @@ def enroll(
     elif source.suffix.lower() in SHEET_ENDINGS:
         plan = _prepared(SheetUpload(client, gallery, source, sheet_options, as_json))
         wanted = listed_in(plan, source.parent)
+        if not as_json:
+            echo(*(plan_lines(plan) if plan["applied"] else [*reading_lines(plan), *erased_lines(erased_in(plan))]))
     else:
         raise InputError("Say whose scan this is with --subject, or give a folder or a CSV or XLSX manifest.")
 
@@ -60,20 +64,15 @@ def enroll(
         client, gallery, wanted, {**options, "consent": consent, "force": force, "restore_erased": restore}
     )
 
-    erased = [each["subject_id"] for each in plan.get("erased", ())] + done.erased
     probes = {"probes_left_out": plan.get("probes_left_out", 0)}
-    lines = [*(reading_lines(plan) if plan else ()), *(change_lines(plan) if plan.get("applied") else ())]
-    lines += [*done.lines(f"Gallery {gallery}", **probes), *erased_lines(erased)]
-    result = {"gallery": gallery, **done.counts, **probes, "erased": erased, "scans": done.scans}
-    report(as_json, result | ({"roster": plan} if plan else {}), *lines)
+    result = {"gallery": gallery, **done.counts, **probes, "erased": erased_in(plan) + done.erased, "scans": done.scans}
+    report(as_json, result | ({"roster": plan} if plan else {}), *done.lines(f"Gallery {gallery}", **probes))
     if done.failed:
         raise typer.Exit(ERROR_EXIT_CODE)
 
 
 def _prepared(manifest: SheetUpload) -> Reply:
     """Its names, cards and dates are set before any face is known, so that a leaver is never admitted."""
-    from nasion.core.sheets.roster import sets_details
-
     plan = manifest.send(dry_run=True)
     if not plan["scans"] and not plan["erased"]:
         raise InputError("The sheet names no scans under path. For a staff list, use `nasion subjects sync`.")

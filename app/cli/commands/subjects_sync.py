@@ -8,8 +8,8 @@ import typer
 from nasion.app.cli.commands.subjects import subjects
 from nasion.app.cli.options import AsJson, Gallery, Yes, grouped, service
 from nasion.app.cli.output import ERROR_EXIT_CODE, confirm, echo, report
-from nasion.app.cli.roster import SheetOptions, SheetUpload, change_lines, erased_lines, reading_lines
-from nasion.app.client.reply import Reply
+from nasion.app.cli.roster import SheetOptions, SheetUpload
+from nasion.app.cli.roster_lines import plan_lines, total_line
 
 if TYPE_CHECKING:
     from nasion.app.client.connection import Client
@@ -44,25 +44,21 @@ def sync_subjects(
     sheet.require_scans(plan)
     if dry_run:
         scans = [f"Scans to enrol, unless they are held already: {len(plan['scans'])}."] if plan["scans"] else []
-        return report(as_json, plan, *_lines(plan), *scans, "This was a dry run, and nothing was changed.")
+        return report(as_json, plan, *plan_lines(plan), *scans, "This was a dry run, and nothing was changed.")
 
     if asked := plan["deactivated"] and not yes:
-        echo(*_lines(plan), err=True)
+        echo(*plan_lines(plan), err=True)
         confirm(False, f"Apply this, and deactivate {plan['deactivated']} in {gallery}?")
     confirmed = plan["plan_id"] if deactivate_missing and not yes else None
     plan = sheet.send(deactivate_missing=deactivate_missing, confirm=confirmed)
-    lines = list(change_lines(plan))[-1:] if asked else _lines(plan)
+    lines = [total_line(plan)] if asked else plan_lines(plan)
     if not plan["scans"]:
         return report(as_json, plan, *lines)
 
+    if not as_json:
+        echo(*lines)
     done = enrol_all(client, gallery, listed_in(plan, file.parent), {})
-    lines += [*done.lines("Scans", probes_left_out=plan["probes_left_out"]), *erased_lines(done.erased)]
+    lines = list(done.lines("Scans", probes_left_out=plan["probes_left_out"]))
     report(as_json, plan | done.counts | {"scans": done.scans}, *lines)
     if done.failed:
         raise typer.Exit(ERROR_EXIT_CODE)
-
-
-def _lines(plan: Reply) -> list[str]:
-    """What needs attention comes last, where a long plan does not push it out of sight."""
-    *changes, total = change_lines(plan)
-    return [*changes, *reading_lines(plan), *erased_lines([each["subject_id"] for each in plan["erased"]]), total]

@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from harness.workbooks import workbook
+from nasion.app.client.connection import Client
 from tests.app.scans import A_AGAIN, B_AGAIN
 from tests.needs import EXAMPLES
 
@@ -83,3 +84,14 @@ def test_a_plain_manifest_sends_a_burst_as_one_and_leaves_out_the_erased(send, n
     nasion("subjects", "delete", "a", "-g", gallery.name, "--yes")
     assert (send("enroll", manifest, "--json").json["erased"], states(gallery)) == (["a"], {})
     assert send("enroll", manifest, "--restore-erased", "--json").json["enrolled"] == 1
+
+
+def test_a_service_cannot_ask_for_a_file_that_the_sheet_does_not_name(send, gallery, monkeypatch):
+    def asking_for_more(*arguments, call=Client.call, **request):
+        plan = call(*arguments, **request)
+        plan["scans"][0]["paths"] = ["stranger.ply"]
+        return plan
+
+    monkeypatch.setattr(Client, "call", asking_for_more)
+    run = send("subjects sync", STAFF)
+    assert (run.code, "does not name" in run.err, states(gallery)) == (2, True, {})

@@ -20,7 +20,7 @@ from nasion.app.base.clock import now
 from nasion.app.delivery.webhooks import delivering_webhooks, drop_stale_events
 from nasion.app.events.tables import deliveries, webhooks
 from tests.app.delivery.certificates import self_signed
-from tests.app.scans import beside
+from tests.app.scans import Gallery, beside
 
 on_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
@@ -284,3 +284,14 @@ def test_a_waiting_decision_is_dropped_once_the_clock_is_set_back(runtime, monke
     assert waiting() == ["key.created", "verify"]
     moment -= timedelta(hours=1)
     assert waiting() == ["key.created"]
+
+
+def test_each_change_of_a_roster_is_announced(server, receiver, register):
+    gallery = Gallery(server)
+    register(server, events=["subject.created"], gallery=gallery.name)
+    server.admin.post(gallery.path + "/roster", files={"sheet": "subject\na\nb\n"}).raise_for_status()
+    wait_for(lambda: len(receiver.calls) == 2)
+    announced = {
+        (event["id"], event["data"]["subject_id"]) for event in (json.loads(call[2]) for call in receiver.calls)
+    }
+    assert announced == {(entry["id"], entry["subject_id"]) for entry in gallery.audit(action="subject.created")}

@@ -47,7 +47,7 @@ def gauge(server, name):
 def test_a_form_is_read_the_same_however_it_is_cut(frames, step):
     files = [("scan", ("Zoë.ply", frame)) for frame in frames]
     request = httpx.Request("POST", "http://x", data={"subject_id": "Zoë"}, files=files, headers={"Content-Type": FORM})
-    body, reader = request.read(), FormReader(FORM)
+    body, reader = request.read(), FormReader(FORM, ("scan",))
     for start in range(0, len(body), step):
         reader.write(body[start : start + step])
     assert reader.complete
