@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,6 +21,10 @@ NONCE_BYTES = 12
 
 class WrongSecretKey(InputError):
     pass
+
+
+class DamagedDataKey(WrongSecretKey):
+    """It stops the same work, but no other secret key would help."""
 
 
 def generated_files(settings: Settings) -> tuple[Path, Path]:
@@ -60,9 +64,22 @@ def unwrap(candidates: Sequence[str], key_id: int, wrapped: bytes) -> bytes:
     for secret_key in candidates:
         try:
             return _cipher(secret_key, salt).decrypt(rest[:NONCE_BYTES], rest[NONCE_BYTES:], str(key_id).encode())
-        except InvalidTag:
+        except (InvalidTag, ValueError):  # the last is for one that is cut short
             continue
     raise WrongSecretKey(
         f"The secret key is {'wrong' if candidates else 'missing'}: this data was encrypted with another. "
         "Set NASION_SECRET_KEY to that key. If it was generated, it is the file secret-key in the first data folder."
+    )
+
+
+def unwrap_one_of(candidates: Sequence[str], stored: Mapping[int, bytes], key_id: int) -> bytes:
+    """A database's data keys are all wrapped in one secret key. If another opens, this one is damaged."""
+    try:
+        return unwrap(candidates, key_id, stored[key_id])
+    except WrongSecretKey:
+        other = min(stored.keys() - {key_id}, default=key_id)
+        unwrap(candidates, other, stored[other])
+    raise DamagedDataKey(
+        f"The secret key is right, but the row {key_id} of the table data_keys is damaged. "
+        "Restore a backup, or copy that row from one made since the last rotation."
     )

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from sqlalchemy import Column, Connection, select
 
 from nasion.app.base.clock import now
-from nasion.app.crypto.secret_keys import NONCE_BYTES, generate, generated_files, secret_keys, unwrap, wrap
+from nasion.app.crypto.secret_keys import NONCE_BYTES, generate, generated_files, secret_keys, unwrap_one_of, wrap
 from nasion.app.crypto.tables import data_keys
 from nasion.app.db.database import Database, Sqlite
 from nasion.app.settings import Settings
@@ -70,9 +70,10 @@ class Vault:
 
     def load(self, connection: Connection) -> None:
         """Learns the data keys that are new to this process. After a rollback, a known id may name another key."""
-        for key_id, wrapped in connection.execute(WRAPPED_KEYS).all():
+        stored = {row.id: row.wrapped for row in connection.execute(WRAPPED_KEYS)}
+        for key_id, wrapped in stored.items():
             if not self._knows(key_id, wrapped):
-                plain = unwrap(secret_keys(self._settings)[::-1], key_id, wrapped)
+                plain = unwrap_one_of(secret_keys(self._settings)[::-1], stored, key_id)
                 self._keys[key_id] = DataKey(wrapped, plain, AESGCM(plain))
 
     def _knows(self, key_id: int, wrapped: bytes) -> bool:

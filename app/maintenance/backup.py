@@ -4,7 +4,6 @@ So the migrations that upgrade a database also upgrade a backup. It holds data k
 """
 
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, NullPool, create_engine, exc, func, select
 
 from nasion.app.base.caller import SYSTEM
-from nasion.app.base.private_files import private_file, private_folder
+from nasion.app.base.private_files import private_file, scratch_folder
 from nasion.app.crypto.tables import data_keys
 from nasion.app.crypto.vault import Vault
 from nasion.app.db.database import Database, Sqlite
@@ -79,8 +78,8 @@ def restore(settings: Settings, path: Path) -> Restored:
 
 @contextmanager
 def _upgraded_copy(settings: Settings, path: Path) -> Iterator[Database]:
-    with tempfile.TemporaryDirectory(dir=private_folder(settings.data_dir)) as folder:
-        copy = shutil.copyfile(path, Path(folder, "backup"))
+    with scratch_folder(settings.data_dir) as folder:
+        copy = shutil.copyfile(path, folder / "backup")
         with closing(Sqlite(URL.create("sqlite", database=str(copy)), threads=1)) as backup:
             try:
                 with backup.read() as connection:

@@ -5,6 +5,7 @@ import pytest
 from pydantic import SecretStr
 
 from nasion.app.crypto.secret_keys import WrongSecretKey
+from nasion.app.crypto.tables import data_keys
 from nasion.app.crypto.vault import Damaged
 from nasion.app.events.tables import webhooks
 from nasion.app.maintenance import rotation
@@ -101,3 +102,11 @@ def test_rotation_needs_a_new_key(tmp_path, successor):
     opened = with_keys(Settings(data_dir=tmp_path), "old", successor)
     with opened as runtime, pytest.raises(InputError, match="NASION_NEXT_SECRET_KEY"):
         rotation.rotate(runtime)
+
+
+@pytest.mark.parametrize(("key_id", "wrapped"), [(0, bytes(76)), (1, b"")])
+def test_a_damaged_data_key_is_not_taken_for_a_wrong_secret_key(tmp_path, key_id, wrapped):
+    with open_runtime(Settings(data_dir=tmp_path)) as runtime, runtime.database.write() as connection:
+        connection.execute(data_keys.update().filter_by(id=key_id).values(wrapped=wrapped))
+    with pytest.raises(InputError, match=f"row {key_id} .* is damaged"), open_runtime(Settings(data_dir=tmp_path)):
+        pass

@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from harness.servers import Server
 from nasion.app.audit.tables import audit_log
+from nasion.app.base import private_files
 from nasion.app.base.caller import SYSTEM
 from nasion.app.crypto.secret_keys import WrongSecretKey
 from nasion.app.maintenance.backup import back_up, restore
@@ -95,3 +96,16 @@ def test_a_command_that_is_told_to_end_leaves_no_partial_file(backup, tmp_path, 
     assert ended.returncode == 128 + ending
     if command == "restore":
         assert restore(Settings(data_dir=out, secret_key=SECRET_KEY), backup).rows["webhooks"] == 1
+
+
+@on_sqlite
+def test_what_a_killed_backup_left_goes_with_a_later_one(runtime, tmp_path, monkeypatch):
+    script = "import os; from nasion.app.cli.main import main; os.fsync = lambda _: os.kill(os.getpid(), 9); main()"
+    out = tmp_path / "out"
+    subprocess.run([sys.executable, "-c", script, "backup", out / "killed"], env=Server(tmp_path).environment())
+    (left,) = out.iterdir()
+    back_up(runtime.settings, out / "meanwhile")  # it might still be at work
+    assert left.exists()
+    monkeypatch.setattr(private_files, "ABANDONED_SECONDS", 0)
+    back_up(runtime.settings, out / "later")
+    assert sorted(path.name for path in out.iterdir()) == ["later", "meanwhile"]
