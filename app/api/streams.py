@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import chain
 from typing import Annotated
 from urllib.parse import quote
@@ -47,5 +47,6 @@ class Download(StreamingResponse):
             async with asyncio.timeout(MAX_SILENCE_SECONDS):
                 await send(message)
 
-        with closing(self._parts):
+        # The server logs a reply that was left unfinished, and cuts its connection.
+        with closing(self._parts), suppress(TimeoutError):
             await super().__call__(scope, receive, send_in_time)
