@@ -1,8 +1,9 @@
 """Do the thresholds of large galleries hold, and whom do they refuse?
 
-python -m benchmarks.crowds ICT-FACEKIT WORK-FOLDER [--manifest MANIFEST]
+python -m benchmarks.crowds ICT-FACEKIT WORK-FOLDER [--manifest MANIFEST] [--scale TIMES-THE-PEOPLE]
 
 N people make N * N / 2 pairs of strangers, so some thousands show an FMR that a gallery of 100,000 needs.
+FPIR is given as subjects times FMR, which is its upper bound. Rates are percentages of the scans that were not refused.
 """
 
 from collections.abc import Iterator
@@ -20,30 +21,23 @@ from nasion.core.matching.model import load_model
 from nasion.core.matching.recogniser import Searchable
 
 COLUMNS = [
-    *("Crowd", "People", "Pairs, millions"),
+    *("Crowd", "People", "Pairs, millions", "FMR of verify"),
     *(f"Among {size:,}: threshold, needed, FPIR" for size in SIZES),
-    *("Mates", "FNIR", "Of plain probes", "At the needed threshold", "Lost by the short list"),
+    *("Mates", "FNIR", "Of plain probes", "At the needed threshold", "At risk from the short list"),
 ]
 
 
-def main(
-    face_kit: Path,
-    work: Path,
-    people: int = typer.Option(20_000, help="Before a scanner."),
-    others: int = typer.Option(3_000, help="At each other site."),
-    manifest: Path | None = None,
-    jobs: int | None = None,
-) -> None:
+def main(face_kit: Path, work: Path, manifest: Path | None = None, scale: float = 1, jobs: int | None = None) -> None:
     model, workers = load_model("fusion"), Workers(jobs)
 
     def crowds() -> Iterator[tuple[str, Crowd]]:
         face_model = load_face_model(face_kit)
-        for site in SITES:
-            yield site, simulated(work, face_model, model, site, people if site == "scanner" else others, workers)
+        for site, cohort in SITES.items():
+            yield site, simulated(work, face_model, model, site, round(scale * cohort.people), workers)
         if manifest:
             yield manifest.parent.name, scanned(manifest, model, workers)
         assert isinstance(model.recogniser, Searchable)
-        yield "drawn", drawn(model.recogniser, people)
+        yield "drawn", drawn(model.recogniser, round(scale * SITES["scanner"].people))
 
     print("|", " | ".join(COLUMNS), "|")
     for name, crowd in crowds():
@@ -54,6 +48,7 @@ def main(
 
 def cells(rates: Rates) -> Iterator[str]:
     yield f"{rates.pairs / 1e6:.1f}"
+    yield f"{100 * rates.fmr:.3f}"
     for size, threshold, needed, matches in zip(
         SIZES, rates.thresholds, rates.needed, rates.false_matches, strict=True
     ):

@@ -29,11 +29,11 @@ from nasion.core.surface.quality import AT_ENROLMENT, AT_THE_DOOR
 _KINDS = SHIPPED_PLAN.calibration
 # The calibration's kinds of site, under seeds that no model has met.
 SITES = {
-    "scanner": replace(_KINDS["scanner"], seed=501, sensors=("scanner",)),
-    "camera": replace(_KINDS["camera"], seed=502),
-    "kin-scanner": replace(_KINDS["kin-scanner"], seed=505),
-    "kin-time-of-flight": replace(_KINDS["kin-time-of-flight"], seed=506),
-    "children": replace(_KINDS["children"], seed=507),
+    "scanner": replace(_KINDS["scanner"], people=10_000, seed=501, sensors=("scanner",)),
+    "camera": replace(_KINDS["camera"], people=2000, seed=502),
+    "kin-scanner": replace(_KINDS["kin-scanner"], people=4000, seed=505),
+    "kin-time-of-flight": replace(_KINDS["kin-time-of-flight"], people=2000, seed=506),
+    "children": replace(_KINDS["children"], people=3000, seed=507),
 }
 PEOPLE_PER_FILE = 250
 PEOPLE_PER_PROBE = 4

@@ -15,19 +15,20 @@ from nasion.core.matching.search import SHORT_LIST
 from nasion.core.matching.site_learning import MOST_SUBJECTS, learn_site
 
 SUBJECTS, MILLION = 100_000, 1_000_000
-SIZES = (100, 1_000, 10_000, SUBJECTS)
+SIZES = (1_000, 10_000, SUBJECTS)
 LEAST_PAIRS_ABOVE = 5  # for a score to be read off the data
 SCORED_AT_ONCE = 512
 
 
 class Rates(NamedTuple):
     pairs: int  # of strangers
+    fmr: float  # of verify
     thresholds: list[float]  # the service's, for each of SIZES
     needed: list[float | None]  # the lowest that hold the FPIR in this crowd, if it has pairs enough to tell
     false_matches: list[int]  # at the service's thresholds
     mates: Floats  # each probe's score against its own person
     plain: Mask  # of those
-    lost: int  # mates who would be named, but whom the short list of a million would miss
+    at_risk: int  # mates who would be named, but whose rank by sketch, scaled to a million, is beyond the short list
 
 
 def rates_of(model: Model, crowd: Crowd) -> Rates:
@@ -39,26 +40,33 @@ def rates_of(model: Model, crowd: Crowd) -> Rates:
     recogniser = model.at(learn_site(model, list(learned_from[:, None])).site).recogniser
     assert isinstance(recogniser, Encoded)
     evidence = evidence_among(recogniser, learned_from)
-    limits = DEFAULT_MAX_FMR, DEFAULT_MAX_FPIR
-    thresholds = [Thresholds(model.calibration, None, evidence, *limits, size).identify.value for size in SIZES]
+    deployed = [
+        Thresholds(model.calibration, None, evidence, DEFAULT_MAX_FMR, DEFAULT_MAX_FPIR, size) for size in SIZES
+    ]
+    thresholds = [each.identify.value for each in deployed]
 
     enrolled, probes = (scans.chosen(scans.people >= crowd.enrolled.people[MOST_SUBJECTS]) for scans in crowd)
     everyone = Scans._make(map(np.concatenate, zip(enrolled, probes, strict=True)))
     pairs, highest = _strangers(recogniser, everyone, enrolled, model.calibration.eer_threshold)
     allowed = [int(pairs * DEFAULT_MAX_FPIR / size) for size in SIZES]
     needed = [float(highest[count]) if LEAST_PAIRS_ABOVE <= count < len(highest) else None for count in allowed]
+    fmr = float(np.sum(highest >= deployed[0].verify.value)) / pairs
+    false_matches = [int(np.sum(highest >= threshold)) for threshold in thresholds]
 
     probes = probes.chosen(np.isin(probes.people, enrolled.people))
+    mates, ahead = _mates(recogniser, probes, enrolled)
+    at_risk = int(np.sum((mates >= thresholds[-1]) & (ahead * MILLION >= SHORT_LIST)))
+    return Rates(pairs, fmr, thresholds, needed, false_matches, mates, probes.plain, at_risk)
+
+
+def _mates(recogniser: Encoded, probes: Scans, enrolled: Scans) -> tuple[Floats, Floats]:
+    """Each probe's score against its own person, and the share of people whose sketches are nearer than theirs."""
     own = np.searchsorted(enrolled.people, probes.people)
-    pairs_of_mates = zip(probes.templates[:, None], enrolled.templates[own, None], strict=True)
-    mates = np.array([recogniser.score(*pair).item() for pair in pairs_of_mates])
+    pairs = zip(probes.templates[:, None], enrolled.templates[own, None], strict=True)
     sketches = recogniser.sketch(enrolled.templates).astype(np.float32)
     products = (sketches @ query for query in recogniser.query(probes.templates).astype(np.float32))
-    ahead = np.array([np.mean(each > each[mate]) for each, mate in zip(products, own, strict=True)])
-    lost = int(np.sum((mates >= thresholds[-1]) & (ahead * MILLION >= SHORT_LIST)))
-    return Rates(
-        pairs, thresholds, needed, [int(np.sum(highest >= at)) for at in thresholds], mates, probes.plain, lost
-    )
+    ahead = [np.mean(each > each[mate]) for each, mate in zip(products, own, strict=True)]
+    return np.array([recogniser.score(*pair).item() for pair in pairs]), np.array(ahead)
 
 
 def _strangers(recogniser: Encoded, scans: Scans, enrolled: Scans, least: float) -> tuple[int, Floats]:

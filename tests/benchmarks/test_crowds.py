@@ -15,5 +15,5 @@ def test_each_pair_counts_once_and_planted_errors_are_found():
     assert rates.false_matches[-1] == 1
     assert len(rates.mates) == 150
     assert np.argmin(rates.mates) == 149
-    assert rates.needed[0] < rates.thresholds[0]
-    assert rates.needed[-1] is None
+    assert rates.needed == [None] * 3  # too few pairs to tell
+    assert 0 < rates.fmr < 0.001
