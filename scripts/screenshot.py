@@ -20,8 +20,8 @@ def main() -> None:
         page.get_by_role("button", name="Try it with an example").click()
         for drawn in (".verdict.good", ".face[data-drawn] .annotation-text", ".chart[data-drawn]"):
             page.locator(drawn).first.wait_for()
-        # Without the offer below the result, both columns end level.
-        page.locator(".result ~ *").evaluate_all("elements => elements.forEach((element) => element.remove())")
+        # Without the offer above the result, both columns end level.
+        page.locator("div:has(+ .result)").evaluate_all("elements => elements.forEach((element) => element.remove())")
         picture = Image.open(io.BytesIO(page.locator(".workspace").screenshot()))
     picture.save(PICTURE, optimize=True)
     print(f"Wrote {PICTURE}")

@@ -112,6 +112,8 @@ def test_a_site_is_run_from_weekly_sheets_and_questioned_about_a_refusal(new_pag
     shows(admin, "tbody", "Last day: 31 Dec 2099 → 31 Mar 2020")
     press(admin, "Refused today")
     expect(admin.locator("tbody .badge")).to_have_text([cause for cause in seen if cause != "Match"])
+    box(admin, "Outcome").select_option(label="Inactive, not yet valid or in no admitted group")
+    expect(admin.locator("tbody .badge")).to_have_text(["Not in an admitted group"])
     fill_in(admin, {"From": "2020-01-01", "To": "2020-01-02"})
     shows(admin, ".empty", "No entries")
 

@@ -19,12 +19,13 @@ const OUTCOMES = [
   "below_threshold",
   "inactive",
   "expired",
-  "not_in_group",
   "locked_out",
   "unknown_subject",
   "no_face",
   "poor_quality",
 ];
+// An outcome is coarser than the causes that its entry shows.
+const BROADER = { [REFUSED]: "Any refusal", inactive: "Inactive, not yet valid or in no admitted group" };
 
 /** The start of a day, or of a later one, by this browser's clock. */
 function midnight(day, daysLater = 0) {
@@ -41,7 +42,7 @@ function queryOf({ outcome, first_day, last_day, ...others }) {
 }
 
 export function activityPage({ galleries }) {
-  const outcomeLabel = (each) => (each === REFUSED ? "Any refusal" : outcome(each)[0]);
+  const outcomeLabel = (each) => BROADER[each] ?? outcome(each)[0];
   const filters = new Fields({
     action: { ...optionalChoice("All", Object.keys(ACTIONS), (action) => ACTIONS[action]), label: "Action" },
     outcome: { ...optionalChoice("All", OUTCOMES, outcomeLabel), label: "Outcome" },

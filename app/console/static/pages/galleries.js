@@ -1,6 +1,6 @@
 // The list of galleries.
 
-import { everything, path } from "../api.js";
+import { LONG, everything, path } from "../api.js";
 import { confirmDeletion } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
 import { live } from "../ui/regions.js";
@@ -19,6 +19,7 @@ const remove = ({ name }) =>
     consequence: ({ subjects }) =>
       `This erases ${name} with ${count(subjects, "subject")}, and deletes its devices. It cannot be undone.`,
     done: `Deleted ${name}.`,
+    patience: LONG,
   });
 
 const actions = (each) => [

@@ -59,8 +59,9 @@ export async function addGallery() {
 }
 
 async function patchAskingBeforeErasing(gallery, json, etag, confirm_erasure) {
+  const patience = json.learn_site ? LONG : undefined;
   try {
-    return await call("PATCH", routeOf(gallery), { json, etag, query: { confirm_erasure }, patience: LONG });
+    return await call("PATCH", routeOf(gallery), { json, etag, query: { confirm_erasure }, patience });
   } catch (error) {
     if (error.code !== "would_erase") throw error;
     const { subjects } = error.members;

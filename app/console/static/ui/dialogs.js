@@ -1,17 +1,18 @@
-import { call, LONG } from "../api.js";
+import { call } from "../api.js";
 import { fill, h, newId } from "./dom.js";
 import { holdFocus } from "./focus.js";
 import { changed } from "./regions.js";
-import { bringIntoView, busy, button, failure, notice } from "./widgets.js";
+import { bringIntoView, busy, button, failure, notice, toast } from "./widgets.js";
 
 /**
  * A modal form. It closes once `submit` has succeeded, unless that gives false, and shows its error otherwise.
- * What has been sent cannot be taken back by closing, so meanwhile it stays open, and Cancel calls `callOff`.
+ * What has been sent cannot be taken back by closing, so meanwhile Cancel calls `callOff`, or else says so.
  */
 export function dialog(title, content, { action, tone = "primary", submit, callOff, dismiss, wide } = {}) {
   const [errors, titleId, restoreFocus] = [h("div"), newId(), holdFocus()];
   const confirm = action && h(`button.${tone}`, action);
   const complain = (error) => {
+    if (!element.open) return toast(failure(error));
     fill(errors, failure(error));
     bringIntoView(errors);
   };
@@ -23,9 +24,14 @@ export function dialog(title, content, { action, tone = "primary", submit, callO
     event.preventDefault();
     if (confirm) busy(confirm, finish, complain);
   };
+  const tooLate = notice(
+    "warn",
+    "This is under way",
+    "It cannot be called off. Press again to close this all the same.",
+  );
   const leave = async () => {
-    if (!confirm?.ariaBusy) element.close();
-    else if (!(await callOff?.())) fill(errors, notice("warn", "This is under way", "It can no longer be cancelled."));
+    if (!confirm?.ariaBusy || tooLate.isConnected) element.close();
+    else if (!(await callOff?.())) fill(errors, tooLate);
   };
   const cancel = button(dismiss ?? (action ? "Cancel" : "Close"), leave);
   const oncancel = (event) => {
@@ -57,7 +63,7 @@ export const agreed = (title, consequence, action) =>
  * `consequence(record)` says what deleting the record at `route` does. The record is read as the dialog opens and again
  * as it is confirmed, and if the consequence is another by then the user is asked again.
  */
-export async function confirmDeletion({ title, route, consequence, done }) {
+export async function confirmDeletion({ title, route, consequence, done, patience }) {
   const describe = async () => {
     const record = await call("GET", route);
     return { etag: record.etag, text: h("p", consequence(record)) };
@@ -71,7 +77,7 @@ export async function confirmDeletion({ title, route, consequence, done }) {
       fill(content, notice("warn", "This has changed meanwhile", "Nothing is deleted yet. Read it again."), shown.text);
       return false;
     }
-    await call("DELETE", route, { etag: shown.etag, patience: LONG });
+    await call("DELETE", route, { etag: shown.etag, patience });
     changed(done);
   };
   return dialog(title, content, { action: "Delete", tone: "danger", submit });

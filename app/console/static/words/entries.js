@@ -31,11 +31,12 @@ export const causesOf = ({ outcome, details }) =>
   [details?.causes, details?.reasons].find((causes) => causes?.length) ?? [outcome];
 
 /** A line for each thing that an entry tells. Of names, cards and the like, the log knows only that they changed. */
-export function detailsOf({ details }, zone) {
+export function detailsOf({ action, details }, zone) {
+  const isNew = action.endsWith(".created");
   const { fields = [], before = {}, ...values } = details ?? {};
   const line = (name) => {
-    if (!(name in values)) return `${labelOf(name)} changed`;
-    const earlier = name in before ? `${said(name, before[name], zone)} → ` : "";
+    if (!(name in values)) return `${labelOf(name)} ${isNew ? "set" : "changed"}`;
+    const earlier = name in before && !isNew ? `${said(name, before[name], zone)} → ` : "";
     return `${labelOf(name)}: ${earlier}${said(name, values[name], zone)}`;
   };
   const told = Object.keys(values).filter((name) => FIELDS[name] && values[name] !== null && values[name] !== false);
