@@ -18,7 +18,7 @@ from nasion.core.sheets.manifest import frames, scan_options, scan_role
 from nasion.core.sheets.roster import DETAILS, ROSTER, doubts, ignored_columns, is_footer, sets_details
 from nasion.core.sheets.sheet import Row, parse_sheet
 
-MAX_ROWS = 50_000
+MAX_ROWS, MAX_CELLS = 50_000, 2_000_000
 KEPT_IF_EMPTY = ("active", "consent")  # a blank must neither let a leaver back in nor lose the proof of a consent
 NO_CONSENT = {word for word, meaning in TRUTHS.items() if not meaning} | {
     "none",
@@ -96,9 +96,9 @@ def roster_as_json(file: SheetFile) -> str | InputError:
 def read_roster(file: SheetFile) -> Roster:
     sheet = parse_sheet(file.data, "The sheet", ROSTER, encoding=file.encoding, worksheet=file.worksheet)
     ignored, warnings = ignored_columns(sheet.headings), doubts(sheet.headings)
-    every_row = list(islice(sheet.rows, MAX_ROWS + 1))
-    if len(every_row) > MAX_ROWS:
-        raise TooLarge(f"The sheet has more than {MAX_ROWS:,} rows. Split it.")
+    most_rows = min(MAX_ROWS, MAX_CELLS // len(sheet.headings))
+    if len(every_row := list(islice(sheet.rows, most_rows + 1))) > most_rows:
+        raise TooLarge(f"The sheet has more than {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. Split it, or drop columns.")
     while every_row and is_footer(every_row[-1].cells):
         warnings.append(f"Line {every_row.pop().line} is taken for a note under the table, and is ignored.")
     rows = [row for row in every_row if "role" in ignored or row.cells.get("role", "").lower() != "probe"]

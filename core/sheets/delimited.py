@@ -58,7 +58,8 @@ def _lines(lines: list[str], above: int, separator: str, name: str) -> Iterator[
     try:
         for cells in reader:
             done = reader.line_num
-            yield above + done, cells
+            if any(cells):
+                yield above + done, cells
     except csv.Error as error:
         raise InputError(
             f"{name}, line {above + done + 1}: this is not CSV ({error}). Look for a stray quote."
