@@ -158,13 +158,13 @@ def _sheet(path: Path, distances: bool) -> ScoreList:
     except TooLarge:
         raise TooLarge(f"{path} is larger than {MAX_SHEET_BYTES // 2**20} MB. Save the scores as NPZ.") from None
     if not data.startswith(ZIP):
-        grid = read_delimited(data, str(path), lambda cells: PAIRS.head(cells) or _heads_matrix(cells), None)
+        grid = read_delimited(data, str(path), lambda cells: PAIRS.fit(cells) or _heads_matrix(cells), None)
         if grid is None:
             raise InputError(
                 f"{path} has no header. A list of pairs needs the columns probe, reference and score. A matrix needs "
                 "the references' names in its first row, after an empty cell, and the probes' in its first column."
             )
-        if not PAIRS.head(grid.header):
+        if not PAIRS.fit(grid.header):
             return _csv_matrix(str(path), grid)
         del grid
     return _pair_list(str(path), data, distances)
