@@ -5,7 +5,7 @@ import numpy as np
 from nasion.core.base.arrays import Floats, Integers, Mask, kernel
 from nasion.core.base.errors import UnreadableScan
 from nasion.core.scans.limits import MAX_POINTS, MAX_TRIANGLES, within
-from nasion.core.scans.polygons import as_indices, bad_faces
+from nasion.core.scans.polygons import among, corners_below
 from nasion.core.scans.scan import Scan
 
 HUGE = 1e8  # beyond any real origin, even one in map coordinates
@@ -21,15 +21,11 @@ def checked(points: Floats | Integers, triangles: Floats | Integers | None = Non
     kept: Floats = np.require(points, np.float32 if single else np.float64, ["C", "W", "A"])
     faces = None
     if triangles is not None and within(len(triangles), MAX_TRIANGLES, "triangles"):
-        faces = as_indices(triangles)
-        if faces.view(np.uint32).max() >= len(kept):
-            raise bad_faces()
+        faces = corners_below(triangles, len(kept))
     if _may_hold_markers(kept.reshape(-1)) and not (real := _readings(kept)).all():
         kept = kept.compress(real, axis=0)
         grey = None if grey is None else grey[real]
-        if faces is not None:
-            faces = np.where(real, np.cumsum(real, dtype=np.int32) - 1, -1)[faces]
-            faces = faces.compress((faces[:, 0] | faces[:, 1] | faces[:, 2]) >= 0, axis=0)
+        faces = None if faces is None else among(faces, real)
     if len(kept) == 0:
         raise UnreadableScan("The scan holds no measured point. Check that the sensor saw the person, and scan again.")
     if _on_a_line(kept[:: len(kept) // 16 + 1]) and _on_a_line(kept):
@@ -39,10 +35,11 @@ def checked(points: Floats | Integers, triangles: Floats | Integers | None = Non
 
 @kernel
 def _may_hold_markers(values: Floats) -> bool:
+    """`values` holds x, y and z in turn."""
     found = False
-    for at in range(len(values)):
-        size = abs(values[at])
-        found |= not ((size > 0) & (size < SMALLEST_MARKER))
+    for at in range(len(values) // 3):
+        x, y, z = abs(values[3 * at]), abs(values[3 * at + 1]), abs(values[3 * at + 2])
+        found |= not ((x < HUGE) & (y < HUGE) & (z > 0) & (z < SMALLEST_MARKER))
     return found
 
 
@@ -72,5 +69,6 @@ def _readings(points: Floats) -> Mask:
 
 def _on_a_line(points: Floats) -> bool:
     offsets = points - points[0].astype(np.float64)
-    spread = np.linalg.eigvalsh(offsets.T @ offsets)
-    return bool(spread[1] <= 1e-13 * spread[2])
+    scatter = offsets.T @ offsets
+    # Only a matrix of rank one has a norm as great as its trace.
+    return bool(np.vdot(scatter, scatter) >= (1 - 2e-13) * scatter.trace() ** 2)

@@ -7,7 +7,7 @@ import numpy as np
 
 from nasion.core.base.arrays import Floats, Integers, kernel
 from nasion.core.base.errors import InputError, UnreadableScan
-from nasion.core.scans.images import decode_depth
+from nasion.core.scans.images import decode_tiff
 from nasion.core.scans.lens import undistorted
 from nasion.core.scans.limits import MAX_POINTS, within
 from nasion.core.scans.scan import Frame, Scan, ScanOptions
@@ -19,8 +19,8 @@ MAX_PIXEL_ASPECT = 1.5
 CENTRE_MARGIN = 0.1  # of the image's width or height
 
 
-def read_depth_image(source: Source) -> Scan:
-    return from_depth(decode_depth(source.data, MAX_POINTS), source.options)
+def read_tiff(source: Source) -> Scan:
+    return from_depth(decode_tiff(source.data, MAX_POINTS), source.options)
 
 
 def from_depth(depth: Floats | Integers, options: ScanOptions) -> Scan:

@@ -1,7 +1,6 @@
 """Decoding images within limits, and turning colours into the grey of each vertex."""
 
 import io
-import struct
 from typing import Any
 
 import numpy as np
@@ -12,23 +11,21 @@ from nasion.core.base.errors import InputError, UnreadableScan
 from nasion.core.scans.limits import MAX_TEXTURE_PIXELS, within
 from nasion.core.scans.source import Source, base_name, parsing
 
-PNG = b"\x89PNG\r\n\x1a\n"
 BIG_TIFF = b"II+\0"
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 PHOTOGRAPH_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP", "TGA")
 MAX_IMAGES = 8  # of one mesh
 
 
-def decode_depth(data: bytes, max_pixels: int) -> NDArray[Any]:
-    """A PNG or TIFF with its samples unchanged. Its size is checked before anything is unpacked."""
+def decode_tiff(data: bytes, max_pixels: int) -> NDArray[Any]:
+    """With its samples unchanged. Its size is checked before anything is unpacked."""
     import cv2
 
-    with parsing("PNG" if data.startswith(PNG) else "TIFF"):
-        width, height = struct.unpack_from(">II", data, 16) if data.startswith(PNG) else _tiff_size(data)
-        within(width * height, max_pixels, "pixels")
-        image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-        if image is None:
-            raise ValueError("not decoded")
+    width, height = _tiff_size(data)
+    within(width * height, max_pixels, "pixels")
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if image is None:
+        raise ValueError("not decoded")
     return depth_plane(np.atleast_3d(image)[..., :3])
 
 

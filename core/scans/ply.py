@@ -59,7 +59,7 @@ class Table:
             return None
         width = 1 + int(self.body[0]) * int(self.sizes[0, 1])
         rows = self.body[: self.element.rows * width]
-        fits = len(rows) == self.element.rows * width and (rows[::width] == self.body[0]).all()
+        fits = 0 < len(rows) == self.element.rows * width and (rows[::width] == self.body[0]).all()
         return rows.reshape(-1, width) if fits else None
 
     def _size(self, kind: np.dtype[Any] | None) -> int:
@@ -76,7 +76,8 @@ class Table:
     def lists(self, name: str) -> tuple[Integers, Values]:
         """How many values each row has of a property, and all those values."""
         if self.even is not None:
-            return self.even[:, 0], self.even[:, 1:].view(self._type(name)).ravel()
+            whole_lists = self.even[:, 1:].view(f"V{self.even[0, 1:].nbytes}")  # copied as one item each, not by corner
+            return self.even[:, 0], whole_lists.ravel().view(self._type(name))
         lengths, items = np.empty(self.element.rows, np.int32), np.empty(self.length, self.body.dtype)
         return lengths, items[: self._walk(self.names.index(name), lengths, items)[1]].view(self._type(name))
 

@@ -10,7 +10,7 @@ import numpy as np
 from nasion.core.base.errors import TooLarge, UnreadableScan
 from nasion.core.scans import netpbm, off
 from nasion.core.scans.archives import GZIP, ZIP, Archive, gunzip
-from nasion.core.scans.depth import read_depth_image
+from nasion.core.scans.depth import read_tiff
 from nasion.core.scans.depth_table import read_text
 from nasion.core.scans.exr import read_exr
 from nasion.core.scans.gltf import read_gltf
@@ -20,6 +20,7 @@ from nasion.core.scans.obj import read_obj
 from nasion.core.scans.options import checked_options
 from nasion.core.scans.pcd import read_pcd
 from nasion.core.scans.ply import read_ply
+from nasion.core.scans.png import read_png
 from nasion.core.scans.range_images import ABS_HEADER, is_bnt, read_abs, read_bnt
 from nasion.core.scans.raw_depth import read_raw
 from nasion.core.scans.scan import Scan, ScanOptions
@@ -52,7 +53,8 @@ COMMENTS = rb"(?:\s|#[^\r\n]*+)*+"
 TEXT = Format("text", (".xyz", ".csv", ".pts", ".asc", ".tsv", ".xyzn", ".xyzrgb", ".txt"), lambda _: False, read_text)
 RAW = Format("raw", (".raw",), lambda _: False, read_raw)
 IMAGES = (
-    Format("image", (".png", ".tif", ".tiff"), _begins(rb"\x89PNG|II[*+]\0|MM\0\*"), read_depth_image),
+    Format("PNG", (".png",), _begins(rb"\x89PNG"), read_png),
+    Format("TIFF", (".tif", ".tiff"), _begins(rb"II[*+]\0|MM\0\*"), read_tiff),
     Format("Netpbm", (".pgm", ".pfm", ".pam", ".pnm"), _begins(netpbm.SIGNATURE), netpbm.read_netpbm),
     Format("OpenEXR", (".exr",), _begins(rb"v/1\x01"), read_exr),
 )

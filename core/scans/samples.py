@@ -12,7 +12,7 @@ SAMPLE_OPTIONS = ScanOptions(fx=16, fy=16, cx=8, cy=8, distortion=(0.1, 0, 0, 0)
 def samples() -> list[bytes]:
     import cv2
 
-    corners = np.array([[0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]], "<f4")
+    corners = np.array([[0, 0, 1], [1, 0, 1], [1, 1, 1], [np.nan] * 3], "<f4")
     rows = "".join(f"{x} {y} {z}\n" for x, y, z in corners)
     ply = (
         "ply\nformat {} 1.0\nelement vertex 4\nproperty float x\nproperty float y\nproperty float z\n"
@@ -32,6 +32,6 @@ def samples() -> list[bytes]:
         ply.format("binary_little_endian").encode() + corners.tobytes() + np.array([4, 0, 1, 2, 3], "<i4").tobytes(),
         cv2.imencode(".png", np.full((16, 16), 500, np.uint16))[1].tobytes(),
         depth.getvalue(),
-        bytes(80) + (2).to_bytes(4, "little") + (corners.tobytes() + bytes(2)) * 2,
+        bytes(80) + (2).to_bytes(4, "little") + (corners[[0, 0, 1, 2]].tobytes() + bytes(2)) * 2,
         *(text.encode() for text in texts),
     ]

@@ -9,7 +9,7 @@ from nasion.core.base.arrays import Floats, Integers
 from nasion.core.base.errors import UnreadableScan
 from nasion.core.scans.checks import checked
 from nasion.core.scans.limits import MAX_NUMBERS, MAX_PARTS, MAX_POINTS, MAX_TRIANGLES, within
-from nasion.core.scans.polygons import bad_faces
+from nasion.core.scans.polygons import corners_below
 from nasion.core.scans.scan import Scan
 
 
@@ -25,6 +25,16 @@ def placement(shift: Floats, quaternion: Floats, scale: Floats) -> Floats:
 
 def refers_elsewhere(kind: str, remedy: str) -> UnreadableScan:
     return UnreadableScan(f"The {kind} file points to another file or address, which is never followed. {remedy}")
+
+
+def _transformed(points: Floats | Integers, matrix: Floats) -> Floats:
+    import cv2  # NumPy is several times slower on rows of three
+
+    return np.asarray(cv2.transform(np.ascontiguousarray(points, np.float64)[None], matrix[:3])[0])
+
+
+def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    return parts[0] if len(parts) == 1 else np.vstack(parts)
 
 
 class Scene:
@@ -47,11 +57,10 @@ class Scene:
         first, self._point_count = self._point_count, within(self._point_count + len(points), MAX_POINTS, "points")
         if triangles is not None and len(triangles):
             self._triangle_count = within(self._triangle_count + len(triangles), MAX_TRIANGLES, "triangles")
-            if triangles.min() < 0 or triangles.max() >= len(points):
-                raise bad_faces()
-            self._triangles.append(triangles + first)
-        if not np.array_equal(matrix, np.eye(4)):
-            points = points @ matrix[:3, :3].T + matrix[:3, 3]
+            triangles = corners_below(triangles, len(points))
+            self._triangles.append(triangles + first if first else triangles)
+        if len(points) and not np.array_equal(matrix, np.eye(4)):
+            points = _transformed(points, matrix)
         self._points.append(points)
         self._greys.append(grey if grey is not None and len(grey) == len(points) else None)
 
@@ -62,4 +71,4 @@ class Scene:
         if any(part is not None for part in self._greys):
             parts = zip(self._points, self._greys, strict=True)
             grey = np.concatenate([np.zeros(len(at), np.float32) if part is None else part for at, part in parts])
-        return checked(np.vstack(self._points), np.vstack(self._triangles) if self._triangles else None, grey)
+        return checked(_joined(self._points), _joined(self._triangles) if self._triangles else None, grey)

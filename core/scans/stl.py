@@ -24,8 +24,6 @@ FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute"
 V = ord("v")
 GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 BATCH = 256  # facets
-TAG_BITS = 31 - (3 * MAX_TRIANGLES).bit_length()
-TAG = 2**TAG_BITS - 1
 
 
 def _count(data: bytes) -> int:
@@ -66,7 +64,7 @@ def read_stl(source: Source) -> Scan:
     else:
         raise cut_short("STL")
     within(len(corners), MAX_TRIANGLES, "triangles")
-    vertices, triangles = _weld(corners.view(np.uint32))
+    vertices, triangles = _weld(corners.view(f"u{corners.itemsize}"))
     return checked(vertices.view(corners.dtype), triangles)
 
 
@@ -91,47 +89,42 @@ def _text_corners(text: Text, corners: Floats) -> tuple[int, int]:
 
 @kernel
 def _weld(bits: Integers) -> tuple[Integers, Integers]:
-    """STL repeats a vertex in each of its six or so facets. From (facet, corner, word) to vertices and triangles."""
-    facets, _, words = bits.shape
-    # A slot holds a vertex's number above a few bits of its hash, which spare most looks at other vertices.
-    slots = np.full(3 * facets // 2 + 4096, -1, np.int32)
-    vertices, triangles = np.empty((3 * facets, words), np.uint32), np.empty((facets, 3), np.int32)
-    hashes, homes, held = np.empty((3, 3 * BATCH), np.int64)
-    count = 0
-    for first in range(0, facets, BATCH):
-        batch = bits[first : first + BATCH]
-        for facet in range(len(batch)):
-            for corner in range(3):
-                mixed = np.uint64(0)
-                for word in range(words):
-                    mixed = (mixed ^ np.uint64(batch[facet, corner, word]) ^ (mixed >> np.uint64(29))) * GOLDEN_RATIO
-                hashes[3 * facet + corner] = mixed >> np.uint64(32)
-        # In a loop of their own, the processor waits for many of these far-apart reads at once.
-        for at in range(3 * len(batch)):
-            homes[at] = hashes[at] * len(slots) >> 32
+    """STL repeats a vertex in each of its six or so facets. From (facet, corner, axis) to vertices and triangles."""
+    # A hash table with linear probing. Its slots number the vertices from 1, so that 0 means free.
+    slots = np.zeros(3 * len(bits) // 2 + 4096, np.uint32)
+    vertices, triangles = np.empty((3 * len(bits) + 1, 3), bits.dtype), np.empty(3 * len(bits), np.int32)
+    count, one = np.uint32(0), np.uint64(1)
+    for first in range(0, len(bits), BATCH):
+        corners, homes = _hashed(bits[first : first + BATCH], len(slots))
+        numbers, held = triangles[3 * first :], np.empty_like(homes)
+        for at in range(len(homes)):  # in a loop of their own, the processor waits for many of these reads at once
             held[at] = slots[homes[at]]
-        for facet in range(len(batch)):
-            for corner in range(3):
-                at = 3 * facet + corner
-                slot, tag = homes[at], hashes[at] & TAG
-                entry, vertex = held[at] if held[at] >= 0 else slots[slot], count
-                # A vertex that finds no slot soon stays unwelded, so loose triangles and collisions cost little time.
-                for _ in range(32 if 4 * count < 3 * len(slots) else 1):
-                    if entry < 0:
-                        slots[slot] = count << TAG_BITS | tag
-                        break
-                    if entry & TAG == tag:
-                        same = True
-                        for word in range(words):
-                            same &= batch[facet, corner, word] == vertices[entry >> TAG_BITS, word]
-                        if same:
-                            vertex = entry >> TAG_BITS
-                            break
-                    slot = slot + 1 if slot + 1 < len(slots) else 0
-                    entry = slots[slot]
-                triangles[first + facet, corner] = vertex
-                if vertex == count:
-                    for word in range(words):
-                        vertices[count, word] = batch[facet, corner, word]
-                    count += 1
-    return vertices[:count], triangles
+        for at in range(len(homes)):
+            x, y, z, slot = corners[at, 0], corners[at, 1], corners[at, 2], np.uint64(homes[at])
+            vertex = held[at] or slots[slot]
+            # A vertex that finds no slot soon stays unwelded, so loose triangles and collisions cost little time.
+            tries = 32 if 4 * count < 3 * len(slots) else 1
+            while vertex and (vertices[vertex, 0] ^ x | vertices[vertex, 1] ^ y | vertices[vertex, 2] ^ z):
+                slot, tries = slot + one if slot + one < len(slots) else np.uint64(0), tries - 1
+                vertex = slots[slot] if tries else np.uint32(0)
+            if not vertex:
+                vertex = count = np.uint32(count + 1)
+                vertices[vertex, 0], vertices[vertex, 1], vertices[vertex, 2] = x, y, z
+                if tries:
+                    slots[slot] = vertex
+            numbers[at] = vertex - 1
+    return vertices[1 : count + 1], triangles.reshape(-1, 3)
+
+
+@kernel
+def _hashed(facets: Integers, size: int) -> tuple[Integers, Integers]:
+    """The corners as rows, and the first slot of each in a table of that size."""
+    corners, homes = np.empty((3 * len(facets), 3), facets.dtype), np.empty(3 * len(facets), np.uint32)
+    for facet in range(len(facets)):
+        for corner in range(3):
+            at, mixed = 3 * facet + corner, np.uint64(0)
+            for axis in range(3):
+                corners[at, axis] = word = facets[facet, corner, axis]
+                mixed = (mixed ^ np.uint64(word) ^ (mixed >> np.uint64(29))) * GOLDEN_RATIO
+            homes[at] = (mixed >> np.uint64(32)) * np.uint64(size) >> np.uint64(32)
+    return corners, homes

@@ -9,7 +9,7 @@ from nasion.core.scans.stl import BATCH, _weld
 def test_welding_numbers_vertices_as_a_dictionary_does(kind, facets):
     rng = np.random.default_rng(facets)
     points = rng.normal(size=(facets // 2 + 3, 3)).astype(kind)
-    bits = points[rng.integers(len(points), size=(facets, 3))].view(np.uint32)
+    bits = points[rng.integers(len(points), size=(facets, 3))].view(f"u{points.itemsize}")
     numbers = {}
     plain = [[numbers.setdefault(tuple(corner), len(numbers)) for corner in facet] for facet in bits.tolist()]
     vertices, triangles = _weld(bits)
