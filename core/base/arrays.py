@@ -11,6 +11,8 @@ Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
+LANES = 16  # a processor takes up to so many numbers at once, and is much slower on the odd ones at a loop's end
+
 
 def kernel(function: Function) -> Function:
     """Compile with Numba, cached on disk. Sums may be reordered, but NaN and infinity keep their meaning."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nasion.core.base.arrays import Floats, Integers, kernel
+from nasion.core.base.arrays import LANES, Floats, Integers, kernel
 from nasion.core.surface.canvas import Canvas
 
 
@@ -62,17 +62,15 @@ def _count_in_spheres(
 ) -> Integers:
     """Spheres overlap, so each row is counted once, as running totals, and a sphere's part of it is a difference."""
     maps, rows, columns = places.shape
-    size = maps * bins
-    counts = np.zeros((len(centres), size), np.int32)
-    totals = np.zeros((columns + 1, size + 1), np.uint16)
+    size = (maps * bins // LANES + 1) * LANES  # with room for NaN's place, and none left to be taken singly
+    counts, totals = np.zeros((len(centres), size), np.int32), np.zeros((columns + 1, size), np.int32)
     first, last = max(0, int(centres[:, 0].min() - radius)), min(columns, int(centres[:, 0].max() + radius) + 1)
     for row in range(max(0, int(centres[:, 1].min() - radius)), min(rows, int(centres[:, 1].max() + radius) + 1)):
         for column in range(first, last):
-            before, after = totals[column], totals[column + 1]
             for i in range(size):
-                after[i] = before[i]
+                totals[column + 1, i] = totals[column, i]
             for i in range(maps):
-                after[places[i, row, column]] += 1
+                totals[column + 1, places[i, row, column]] += 1
         for patch in range(len(centres)):
             x, y, z = centres[patch, 0], centres[patch, 1], centres[patch, 2]
             room = radius**2 - (row - y) ** 2
@@ -80,10 +78,10 @@ def _count_in_spheres(
                 continue
             start, stop = -1, min(last, int(x + np.sqrt(room)) + 1)
             for column in range(max(first, int(x - np.sqrt(room))), stop + 1):
-                if column < stop and (column - x) ** 2 + (depth[row, column] * per_mm - z) ** 2 < room:
+                if column < stop and (column - x) ** 2 + (depth[row, np.uint64(column)] * per_mm - z) ** 2 < room:
                     start = column if start < 0 else start
                 elif start >= 0:
-                    count, before, after, start = counts[patch], totals[start], totals[column], -1
                     for i in range(size):
-                        count[i] += after[i] - before[i]
-    return counts
+                        counts[patch, i] += totals[column, i] - totals[start, i]
+                    start = -1
+    return counts[:, : maps * bins].copy()

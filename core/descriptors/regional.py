@@ -41,7 +41,7 @@ def regional_features(face: Face, parameters: RegionalParameters) -> dict[str, F
     histograms = patch_histograms(nose, normals, centres, parameters.patch_radius_mm, parameters.patch_bins)
     return features | {
         "depth": ((coarse - MEAN_COARSE) * FACING)[inside],
-        "normals": _normals(coarse, 2)[:, inside].ravel(),
+        "normals": _normals(coarse, 2).reshape(2, -1).compress(inside.ravel(), axis=1).ravel(),
         "patches": np.sqrt(histograms).ravel(),
     }
 
@@ -56,7 +56,7 @@ def scan_state(face: Face, parameters: RegionalParameters) -> Floats:
 @cache
 def face_region(parameters: RegionalParameters) -> Mask:
     """On the 2 mm grid."""
-    return oval(*parameters.face)[::2, ::2]
+    return oval(*parameters.face)[::2, ::2].copy()
 
 
 def _outline(face: Face, outline: Outline) -> Floats:

@@ -13,6 +13,7 @@ from nasion.core.base.arrays import Floats
 from nasion.core.descriptors.regional_parameters import Sizing
 from nasion.core.surface.face import COLUMNS, ROWS, TIP_COLUMN, TIP_ROW, X_MM, Y_MM, Face
 from nasion.core.surface.filling import blur
+from nasion.core.surface.least_squares import robust_step
 from nasion.core.surface.reference import MEAN_DEPTH
 from nasion.core.surface.regions import NOSE, oval
 
@@ -30,20 +31,23 @@ def _mean_face_terms(sizing: Sizing) -> tuple[Floats, Floats, Floats]:
     jacobian = np.array([right * x, -down * y, right, -down, np.ones_like(x), x / 50, y / 50, z / 20 + 1]) * facing
     used = weight[::4, ::4] > 0
     points, jacobian = (maps[:, ::4, ::4][:, used] for maps in (np.array([x, y, z, facing, weight]), jacobian))
-    return points.astype(np.float32), jacobian.astype(np.float32), np.diag(np.repeat([*sizing.stiffness, 0, 0.5], 2))
+    damping = np.repeat([*sizing.stiffness, 0, 0.5], 2)
+    return np.ascontiguousarray(points, np.float32), np.ascontiguousarray(jacobian, np.float32), damping
 
 
 def relative_width(face: Face, sizing: Sizing) -> float:
     """By Lucas and Kanade's alignment, with Geman-McClure weights. Height is fitted too, but expressions sway it."""
     (x, y, z, facing, weight), jacobian, damping = _mean_face_terms(sizing)
     depth, warp = blur(face.depth, sizing.smoothing_mm), np.zeros(len(jacobian), np.float32)
+    rows = np.vstack([jacobian, np.empty_like(z)])
     for scale_mm in sizing.robust_scales_mm:
-        columns, rows = TIP_COLUMN + x * (1 + warp[0]) + warp[2], TIP_ROW - y * (1 + warp[1]) - warp[3]
-        warped = cv2.remap(depth, columns[None], rows[None], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]
+        wider, taller, right, up = warp[:4].tolist()
+        across, down = x * (1 + wider) + (TIP_COLUMN + right), (TIP_ROW - up) - y * (1 + taller)
+        warped = cv2.remap(depth, across[None], down[None], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]
         gaps = (warped - z) * facing + warp[4:] @ jacobian[4:]
-        weighted = jacobian * (weight / (1 + (gaps / scale_mm) ** 2) ** 2)
-        warp -= np.linalg.solve(weighted @ jacobian.T + damping, weighted @ gaps + damping @ warp)
-    return 1 + float(np.clip(warp[0], -MOST_CHANGE, MOST_CHANGE))
+        rows[-1] = warp @ jacobian - gaps  # what the next warp should give
+        warp[:] = robust_step(rows, weight, gaps, float(scale_mm), damping)
+    return 1 + min(max(float(warp[0]), -MOST_CHANGE), MOST_CHANGE)
 
 
 def shrunk(face: Face, factor: float) -> Face:

@@ -4,14 +4,15 @@ The mean face may bend towards the scan by a few modes of shape. That finds unus
 when part of a face is missing. A pose is a (3, 4) matrix that takes points into the face frame.
 """
 
-from typing import Any
-
 import numpy as np
 
 from nasion.core.base.arrays import Floats, kernel
 from nasion.core.surface.face import COLUMNS, ROWS, TIP_COLUMN, TIP_ROW
+from nasion.core.surface.least_squares import misfits, robust_step
+from nasion.core.surface.placing import placed
 
 HALF = np.float32(0.5)
+LEAST_WEIGHT = np.float32(0.02)
 ROLLS = 12
 PLAIN_FITTING, PLAIN_SHARE = 190.0, 0.78  # no other roll will do better than this
 FIT_MM = 3.5  # a point this far from the mean face counts as a quarter of a fit
@@ -23,87 +24,31 @@ POLISH = np.array([(8.0, 12), (5, 24), (4, 24), (4, 24), (4, 24)])
 
 
 @kernel
-def rows_of(pose: Floats) -> tuple[Any, Any, Any]:
-    """A pose as numbers that stay in registers, for `apply`."""
-    p = pose.astype(np.float32)
-    return (
-        (p[0, 0], p[0, 1], p[0, 2], p[0, 3]),
-        (p[1, 0], p[1, 1], p[1, 2], p[1, 3]),
-        (p[2, 0], p[2, 1], p[2, 2], p[2, 3]),
-    )
-
-
-@kernel
-def apply(row: Any, a: Any, b: Any, c: Any) -> Any:
-    return row[0] * a + row[1] * b + row[2] * c + row[3]
-
-
-@kernel
-def _linearise(points: Floats, pose: Floats, table: Floats, modes: Floats, rows: Floats, weights: Floats) -> int:
-    """For each point over the face: its weight, and a column of `rows` with its Jacobian and then its gap."""
-    count, used = np.uint32(0), len(rows) - 7
-    to_x, to_y, to_z = rows_of(pose)
-    for i in range(len(points)):
-        a, b, c = points[i, 0], points[i, 1], points[i, 2]
-        x, y, z = apply(to_x, a, b, c), apply(to_y, a, b, c), apply(to_z, a, b, c)
+def _linearise(points: Floats, pose: Floats, table: Floats, modes: Floats, used: int) -> tuple[Floats, Floats]:
+    """For each point over the face: a column with its Jacobian, for `used` modes, and then its gap; and its weight."""
+    xs, ys, zs, pixels = placed(points, pose, 0.5)
+    by_pixel, by_cell = table.reshape(ROWS * COLUMNS, -1), modes.reshape(len(modes), -1)
+    over, count = np.empty(len(points), np.uint32), np.uint64(0)
+    for i in range(len(points)):  # with no branch, which the processor would often mispredict
+        over[count] = i
+        count += np.uint64(by_pixel[pixels[i], 4] >= LEAST_WEIGHT)
+    rows = np.empty((7 + used, np.int64(count)), np.float32)
+    weights, cells = np.empty(count, np.float32), np.empty(count, np.uint32)
+    for j in range(len(weights)):
+        x, y, z, pixel = xs[over[j]], ys[over[j]], zs[over[j]], pixels[over[j]]
+        row, column = pixel // np.uint32(COLUMNS), pixel % np.uint32(COLUMNS)
         right, down = x + np.float32(TIP_COLUMN), np.float32(TIP_ROW) - y
-        if not (0 <= right < COLUMNS - 2 and 0 <= down < ROWS - 2):
-            continue
-        row, column = np.uint32(down + HALF), np.uint32(right + HALF)
-        if table[row, column, 4] < 0.02:
-            continue
-        slope_x, slope_y, nz = table[row, column, 1], table[row, column, 2], table[row, column, 3]
-        depth = table[row, column, 0] + slope_x * (right - np.float32(column)) - slope_y * (down - np.float32(row))
+        slope_x, slope_y, nz = by_pixel[pixel, 1], by_pixel[pixel, 2], by_pixel[pixel, 3]
+        depth = by_pixel[pixel, 0] + slope_x * (right - np.float32(column)) - slope_y * (down - np.float32(row))
         nx, ny = -slope_x * nz, -slope_y * nz
-        rows[0, count], rows[1, count], rows[2, count] = y * nz - z * ny, z * nx - x * nz, x * ny - y * nx
-        rows[3, count], rows[4, count], rows[5, count] = nx, ny, nz
-        rows[np.uint32(6 + used), count], weights[count] = (depth - z) * nz, table[row, column, 4]
-        row, column = np.uint32(HALF * down + HALF), np.uint32(HALF * right + HALF)
-        for k in range(used):
-            rows[np.uint32(6 + k), count] = -modes[row, column, k]
-        count = np.uint32(count + 1)
-    return int(count)
-
-
-@kernel
-def misfits(rows: Floats, count: int, solution: Floats) -> Floats:
-    """What is left of the last row, after the others in the amounts of `solution`."""
-    left = rows[-1, :count].copy()
-    for k in range(len(rows) - 1):
-        amount = np.float32(solution[k])
-        for i in range(count if amount else 0):
-            left[i] -= amount * rows[k, i]
-    return left
-
-
-@kernel
-def robust_step(rows: Floats, weights: Floats, misfit: Floats, scale: float, damping: Floats) -> Floats:
-    """The amounts of the other rows that best give the last, by least squares with Geman-McClure's weights."""
-    unknowns, count, per_scale = len(rows) - 1, len(misfit), np.float32(1 / scale)
-    system, robust, weighted = np.empty((unknowns, unknowns + 1)), np.empty_like(misfit), np.empty_like(misfit)
-    for i in range(count):
-        robust[i] = weights[i] / (np.float32(1) + (misfit[i] * per_scale) ** 2) ** 2
-    for j in range(unknowns):
-        for i in range(count):
-            weighted[i] = robust[i] * rows[j, i]
-        for k in range(j, unknowns + 1):
-            total, other = np.float32(0), np.uint32(k)
-            for i in range(count):
-                total += weighted[i] * rows[other, i]
-            system[j, k] = total
-        system[j, j] += damping[j]
-    for j in range(unknowns):
-        for i in range(j + 1, unknowns):
-            factor = system[j, i] / system[j, j]
-            for k in range(i, unknowns + 1):
-                system[i, k] -= factor * system[j, k]
-    solution = np.empty(unknowns)
-    for j in range(unknowns - 1, -1, -1):
-        rest = system[j, unknowns]
-        for k in range(j + 1, unknowns):
-            rest -= system[j, k] * solution[k]
-        solution[j] = rest / system[j, j]
-    return solution
+        rows[0, j], rows[1, j], rows[2, j] = y * nz - z * ny, z * nx - x * nz, x * ny - y * nx
+        rows[3, j], rows[4, j], rows[5, j] = nx, ny, nz
+        rows[6 + used, j], weights[j] = (depth - z) * nz, by_pixel[pixel, 4]
+        cells[j] = np.uint32(HALF * down + HALF) * np.uint32(COLUMNS // 2) + np.uint32(HALF * right + HALF)
+    for k in range(used):
+        for j in range(len(cells)):
+            rows[6 + k, j] = -by_cell[k, cells[j]]
+    return rows, weights
 
 
 @kernel
@@ -124,29 +69,32 @@ def _move(pose: Floats, motion: Floats) -> None:
 @kernel
 def refine(points: Floats, pose: Floats, table: Floats, modes: Floats, steps: Floats) -> tuple[float, float]:
     """Improve `pose` in place. Returns the weight of the points that fit, and their share of those over the face."""
-    solution, damping = np.zeros(6 + modes.shape[2]), np.empty(6 + modes.shape[2])
+    solution, damping = np.zeros(6 + len(modes)), np.empty(6 + len(modes))
     damping[:3], damping[3:6] = 20.0, 0.05  # for the few points of a bad start
-    weights, misfit, present = np.empty(len(points), np.float32), np.empty(0, np.float32), 0.0
+    fitting = present = np.float32(0)
     for scale, used in steps:
-        rows = np.empty((7 + int(used), len(points)), np.float32)
-        misfit = misfits(rows, _linearise(points, pose, table, modes, rows, weights), solution)
-        present = weights[: len(misfit)].sum()
+        rows, weights = _linearise(points, pose, table, modes, int(used))
+        misfit = misfits(rows, solution)
+        fitting = present = np.float32(0)
+        for i in range(len(weights)):
+            fitting += weights[i] / (np.float32(1) + (misfit[i] / np.float32(FIT_MM)) ** 2) ** 2
+            present += weights[i]
         damping[6:] = STIFFNESS * present + 1
-        solution[: len(rows) - 1] = robust_step(rows, weights, misfit, scale, damping)
-        _move(pose, solution)
-        solution[:6] = 0
-    fitting = float((weights[: len(misfit)] / (1 + (misfit / np.float32(FIT_MM)) ** 2) ** 2).sum())
-    return fitting, fitting / (present + 1e-9)
+        step = robust_step(rows, weights, misfit, scale, damping)
+        _move(pose, step)
+        for k in range(6, len(step)):
+            solution[k] = step[k]
+    return float(fitting), float(fitting / (present + 1e-9))
 
 
 @kernel
 def _within(cloud: Floats, centre: Floats, radius: float) -> Floats:
-    kept, count = np.empty_like(cloud), 0
+    kept, count = np.empty_like(cloud), np.uint64(0)
+    cx, cy, cz = centre[0], centre[1], centre[2]
     for i in range(len(cloud)):
-        x, y, z = cloud[i, 0] - centre[0], cloud[i, 1] - centre[1], cloud[i, 2] - centre[2]
-        if x * x + y * y + z * z < radius * radius:
-            kept[count, 0], kept[count, 1], kept[count, 2] = cloud[i, 0], cloud[i, 1], cloud[i, 2]
-            count += 1
+        x, y, z = cloud[i, 0], cloud[i, 1], cloud[i, 2]
+        kept[count, 0], kept[count, 1], kept[count, 2] = x, y, z
+        count += np.uint64((x - cx) ** 2 + (y - cy) ** 2 + (z - cz) ** 2 < radius**2)
     return kept[:count]
 
 

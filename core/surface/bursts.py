@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import median
 
 import numpy as np
 
@@ -19,8 +20,11 @@ def fused(faces: Sequence[Face]) -> Face:
     """
     if len(faces) == 1:
         return faces[0]
-    measured = np.array([face.seen for face in faces])
-    weights = np.where(measured, np.float32(1), np.float32(FILLED_WEIGHT))
-    depth, seen = np.average([face.depth for face in faces], axis=0, weights=weights), np.asarray(measured.any(axis=0))
-    spacing_mm = float(np.median([face.quality.point_spacing_mm for face in faces]))
+    sums, weights = np.zeros((2, *faces[0].depth.shape), np.float32)
+    for face in faces:
+        weight = np.maximum(face.seen, np.float32(FILLED_WEIGHT))
+        sums += weight * face.depth
+        weights += weight
+    depth, seen = sums / weights, np.any([face.seen for face in faces], axis=0)
+    spacing_mm = median(face.quality.point_spacing_mm for face in faces)
     return replace(faces[0], depth=depth, seen=seen, quality=measure(depth, seen, spacing_mm, None))

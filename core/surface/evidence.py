@@ -30,11 +30,12 @@ LEAST_CELLS = 30
 
 def rough_log_odds(cloud: Floats, pose: Floats, fitting: float, share: float) -> float:
     """`log_odds` without the Bayes factor. The more of a face is seen, the more of it must be like one."""
-    seen = cells_over(cloud, pose, CORE).shape[1] / CELLS
+    cells = cells_over(cloud, pose, CORE)
+    seen = cells.shape[1] / CELLS
     if seen < LEAST_SEEN:
         return -np.inf
     fit = PER_FITTING * min(fitting, MOST_FITTING * seen) + PER_SHARE * share
-    return float(BIAS + PER_LIKENESS * likeness(cloud, pose) + fit + PER_SEEN * seen)
+    return float(BIAS + PER_LIKENESS * likeness(cells) + fit + PER_SEEN * seen)
 
 
 def log_odds(cloud: Floats, pose: Floats, fitting: float, share: float) -> float:

@@ -4,23 +4,26 @@ search.py proposes poses. This module chooses where to search and at which unit,
 its rough pose into a `Face`.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from nasion.core.base.arrays import Floats
+from nasion.core.base.arrays import Floats, Mask
 from nasion.core.base.errors import InputError, NoFace
+from nasion.core.scans.polygons import among
 from nasion.core.scans.scan import Scan
 from nasion.core.scans.zone import Zone
 from nasion.core.surface.alignment import POLISH, refine
 from nasion.core.surface.capture_quality import measure
-from nasion.core.surface.face import TIP_COLUMN, TIP_ROW, Face
+from nasion.core.surface.face import COLUMNS, TIP_COLUMN, TIP_ROW, Face
+from nasion.core.surface.placing import over_face
 from nasion.core.surface.quality import refusal
-from nasion.core.surface.reference import ALIGNMENT_TABLE, MEAN_DEPTH, SHAPE_MODES
+from nasion.core.surface.reference import ALIGNMENT_TABLE, SHAPE_MODES
 from nasion.core.surface.regions import UPPER_FACE
-from nasion.core.surface.resample import NO_GREY, over_face, resample
-from nasion.core.surface.sampling import cover_triangles, pick, thin
+from nasion.core.surface.resample import resample
+from nasion.core.surface.sampling import cover_triangles, pick, thin, wide_triangles
 from nasion.core.surface.search import covered_pose, quick_search, thorough_search
 from nasion.core.surface.sighting import (
     A_FACE,
@@ -42,6 +45,7 @@ CLEARLY_NEARER_MM = 300.0  # about a step: someone further behind is waiting the
 FOREGROUND_MM = 500.0  # behind the nearest surface: room for a face, and for anyone who is not clearly behind it
 FACE_DEPTH_MM = 60.0  # from the tip of the nose to the cheeks
 MOST_POINTS_TO_SEARCH_AGAIN = 2_500_000  # more than a door camera gives; further searches would only delay the refusal
+FINE_EDGE_MM = 2.0  # a triangle with no longer edge adds nothing to its corners, on a grid of 1 mm
 POLISH_POINTS, POLISH_CELL_MM = 20_000, 3.5  # stored faces were aligned with these, so they must stay
 
 
@@ -117,8 +121,8 @@ def _foreground_first(
 
 def _sensor_is_origin(scan: Scan, to_face: Floats) -> bool:
     """A cloud straight from a sensor keeps it at the origin: 15 cm to 5 m before the face, and within 63° of ahead."""
-    x, y, z = to_face[:3, 3]
-    return scan.from_camera or (150 < z < 5000 and np.hypot(x, y) < 2 * z)
+    x, y, z = to_face[:3, 3].tolist()
+    return scan.from_camera or (150 < z < 5000 and math.hypot(x, y) < 2 * z)
 
 
 def _require_in_zone(scan: Scan, zone: Zone, to_face: Floats) -> None:
@@ -151,29 +155,37 @@ def _nearest(scan: Scan, found: list[Sighting]) -> list[Sighting]:
     return [sighting for sighting in found if sighting.distance_mm < limit]
 
 
-def _over_face(scan: Scan, to_face: Floats) -> tuple[Floats, Floats]:
-    """The file's own points over the face, and those to resample, which for a mesh cover its triangles."""
-    grey = NO_GREY if scan.grey is None else scan.grey
-    own = over_face(scan.points, grey, to_face, MEAN_DEPTH, scan.triangles is not None)
+def _with_triangles(scan: Scan, own: Floats, near: Mask) -> tuple[Floats, Floats | None]:
+    """The points and greys to resample: those of `over_face`, and samples of a mesh's wide triangles."""
+    greys = None if scan.grey is None else scan.grey[near]
     if scan.triangles is None:
-        return own, own
-    return own[np.isfinite(own[:, 0])], cover_triangles(own, scan.triangles, 1.0)
+        return own, greys
+    triangles = wide_triangles(own, among(scan.triangles, near), FINE_EDGE_MM)
+    if greys is None:
+        return np.vstack([own, cover_triangles(own, triangles, 1.0)]), None
+    samples = cover_triangles(np.column_stack([own, greys]), triangles, 1.0)
+    return np.vstack([own, samples[:, :3]]), np.concatenate([greys, samples[:, 3]])
+
+
+def _count_on_upper_face(points: Floats) -> int:
+    """How many points of `over_face` lie on it, judged by some 4,000."""
+    stride = len(points) // 4000 + 1
+    rows, columns = (TIP_ROW - points[::stride, 1]).astype(int), (TIP_COLUMN + points[::stride, 0]).astype(int)
+    return stride * int(np.count_nonzero(UPPER_FACE.take(rows * COLUMNS + columns, mode="clip")))
 
 
 def face_at(scan: Scan, rough_pose: Floats, steps: Floats = POLISH) -> Face:
     """The face whose pose is roughly known. `rough_pose` (3, 4) takes the scan's points into the face frame."""
-    own, points = _over_face(scan, rough_pose)
+    own, near = over_face(scan.points, rough_pose)
+    points, greys = _with_triangles(scan, own, near)
     # The last ICP runs on finer cells than the search's, and may use all the modes of shape.
     polish = np.eye(4)
     cells = thin(pick(points, len(points) // POLISH_POINTS + 1, np.zeros(3), 1.0, np.inf), POLISH_CELL_MM)
     refine(cells, polish[:3], ALIGNMENT_TABLE, SHAPE_MODES, steps)
     to_face = polish @ np.vstack([rough_pose, [0, 0, 0, 1]])
-    textured = scan.grey is not None
-    points = over_face(points, points[:, 3].copy() if textured else NO_GREY, polish[:3], MEAN_DEPTH, False)
-    depth, seen, grey_map, area = resample(points, textured=textured)
-    # Spacing is that of the file's own points, of which some 4,000 are counted: triangles add no detail.
-    stride = len(own) // 4000 + 1
-    in_region = UPPER_FACE[(TIP_ROW - own[::stride, 1]).astype(int), (TIP_COLUMN + own[::stride, 0]).astype(int)]
-    spacing_mm = float(np.sqrt(area / max(stride * int(in_region.sum()), 1)))
+    readings = _count_on_upper_face(own)  # spacing is that of the file's own points: triangles add no detail
+    points, near = over_face(points, polish[:3], in_place=True)
+    depth, seen, grey_map, area = resample(points, None if greys is None else greys[near])
+    spacing_mm = math.sqrt(area / max(readings, 1))
     quality = measure(depth, seen, spacing_mm, to_face[:3] if _sensor_is_origin(scan, to_face) else None)
     return Face(depth, seen, quality, np.linalg.inv(to_face), grey_map)

@@ -51,21 +51,37 @@ def thin(points: Floats, cell_mm: float) -> Floats:
 
 
 @kernel
+def _longest_edge_squared(vertices: Floats, a: int, b: int, c: int, axes: int) -> float:
+    ab = bc = ca = np.float32(0)
+    for k in range(axes):
+        p, q, r = vertices[np.uint32(a), k], vertices[np.uint32(b), k], vertices[np.uint32(c), k]
+        ab, bc, ca = ab + (p - q) ** 2, bc + (q - r) ** 2, ca + (r - p) ** 2
+    return float(max(ab, bc, ca))
+
+
+@kernel
+def wide_triangles(vertices: Floats, triangles: Integers, width: float) -> Integers:
+    """Those with an edge longer than that, as seen along z."""
+    wide, count = np.empty_like(triangles), 0
+    for t in range(len(triangles)):
+        a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+        if _longest_edge_squared(vertices, a, b, c, 2) > width**2:
+            wide[count, 0], wide[count, 1], wide[count, 2] = a, b, c
+            count += 1
+    return wide[:count]
+
+
+@kernel
 def cover_triangles(vertices: Floats, triangles: Integers, spacing: float) -> Floats:
     """Samples of each triangle at most `spacing` apart. Columns after x, y and z are interpolated too.
 
-    Triangles with a NaN corner are left out, and so are those too large to be part of a face.
+    Triangles too large to be part of a face are left out.
     """
     divisions = np.zeros(len(triangles), np.int32)
     for t in range(len(triangles)):
-        longest = 0.0
-        for side in range(3):
-            a, b = triangles[t, side], triangles[t, side - 1]
-            x, y, z = vertices[a, 0] - vertices[b, 0], vertices[a, 1] - vertices[b, 1], vertices[a, 2] - vertices[b, 2]
-            length = x * x + y * y + z * z
-            longest = max(longest, length) if length < (40 * spacing) ** 2 else np.inf
-        if longest < np.inf:
-            divisions[t] = int(np.sqrt(longest) / spacing) + 1
+        longest = np.sqrt(_longest_edge_squared(vertices, triangles[t, 0], triangles[t, 1], triangles[t, 2], 3))
+        if longest < 40 * spacing:
+            divisions[t] = int(longest / spacing) + 1
     total = (divisions.astype(np.int64) * (divisions + 1) // 2).sum()
     if total > MOST_SAMPLES:
         divisions = np.ceil(divisions * np.sqrt(MOST_SAMPLES / total)).astype(np.int32)

@@ -19,9 +19,9 @@ from nasion.core.scans.scan import Scan
 from nasion.core.surface.alignment import POLISH, SETTLE, pose_from, refine
 from nasion.core.surface.candidates import CELL_MM, protrusions
 from nasion.core.surface.evidence import HOPELESS, log_odds, rough_log_odds
-from nasion.core.surface.likeness import CLEARLY_A_FACE, PROBABLY_A_BROW, likeness
+from nasion.core.surface.likeness import CLEARLY_A_FACE, PROBABLY_A_BROW, cells_over, likeness
 from nasion.core.surface.reference import ALIGNMENT_TABLE, MEAN_DEPTH, SHAPE_MODES
-from nasion.core.surface.regions import BROW, alignment_table
+from nasion.core.surface.regions import BROW, CORE, alignment_table
 from nasion.core.surface.sampling import cover_triangles, pick, thin
 from nasion.core.surface.sighting import A_FACE, A_HINT, CLEAR, HEAD_CENTRE, HEAD_RADIUS_MM, SURE, Sighting, best_odds
 
@@ -81,6 +81,21 @@ class _Cloud:
         return pose_from(self.points, place, forward, anchor, ALIGNMENT_TABLE, SHAPE_MODES)
 
 
+class _Heads:
+    """The faces found so far, on whose heads no other need be sought."""
+
+    def __init__(self) -> None:
+        self.poses: list[Floats] = []
+        self._centres: list[list[float]] = []
+
+    def add(self, pose: Floats) -> None:
+        self.poses.append(pose)
+        self._centres.append(_head_centre(pose).tolist())
+
+    def hold(self, place: Floats, radius_mm: float = HEAD_RADIUS_MM) -> bool:
+        return any(math.dist(place.tolist(), centre) <= radius_mm for centre in self._centres)
+
+
 def quick_search(scan: Scan, origin: Floats, unit_mm: float, farthest: float) -> list[Sighting]:
     """Each clear face once, and any doubtful ones, among the points whose z is at most `farthest`.
 
@@ -89,29 +104,32 @@ def quick_search(scan: Scan, origin: Floats, unit_mm: float, farthest: float) ->
     """
     cloud = _thinned(scan, origin, unit_mm, farthest, QUICK_POINTS)
     candidates = list(zip(*protrusions(cloud.points, MOST_CANDIDATES), strict=True))
-    clear: list[Floats] = []
+    faces = _Heads()
     doubtful: list[Fit] = []
     for place, direction in candidates:
-        if _on_a_head(place, clear) or (clear and not cloud.may_bulge(place, direction)):
+        if faces.hold(place) or (faces.poses and not cloud.may_bulge(place, direction)):
             continue
         pose, fitting, share = cloud.fit(place, direction, NOSE_ANCHOR)
-        if cloud.from_behind(pose) or _on_a_head(_head_centre(pose), clear, HEAD_RADIUS_MM / 2):
+        if (
+            not _part_fits(fitting, share)
+            or cloud.from_behind(pose)
+            or faces.hold(_head_centre(pose), HEAD_RADIUS_MM / 2)
+        ):
             continue
-        if _half_fits(fitting, share) and _is_clear(cloud, pose, not clear and fitting > SECOND_LOOK_FITTING):
-            clear.append(pose)
-        elif _part_fits(fitting, share):
+        if _half_fits(fitting, share) and _is_clear(cloud, pose, not faces.poses and fitting > SECOND_LOOK_FITTING):
+            faces.add(pose)
+        else:
             doubtful.append((pose, fitting, share))
 
-    found = [Sighting(CLEAR, cloud.from_file(pose)) for pose in clear]
-    faces = list(clear)
+    found = [Sighting(CLEAR, cloud.from_file(pose)) for pose in faces.poses]
     for pose, fitting, share in sorted(doubtful, key=lambda fit: -fit[1] * fit[2]):
-        if not _on_a_head(_head_centre(pose), faces) and (odds := _finish(cloud, pose, fitting, share)) >= A_HINT:
+        if not faces.hold(_head_centre(pose)) and (odds := _finish(cloud, pose, fitting, share)) >= A_HINT:
             found.append(Sighting(odds, cloud.from_file(pose)))
             if odds >= SURE:
-                faces.append(pose)
+                faces.add(pose)
     # Someone who looks past a head shows an eye, and maybe no nose. Below the chin it would be the folds of clothes.
-    for place, direction in candidates if faces else []:
-        if not _on_a_head(place, faces) and faces[0][1] @ [*place, 1] > CHIN_Y_MM:
+    for place, direction in candidates if faces.poses else []:
+        if not faces.hold(place) and faces.poses[0][1] @ [*place, 1] > CHIN_Y_MM:
             found += [Sighting(odds, cloud.from_file(pose)) for odds, pose in _as_eye(cloud, place, direction)]
     return found
 
@@ -122,13 +140,13 @@ def thorough_search(scan: Scan, origin: Floats, unit_mm: float, farthest: float)
     for enlargement in ENLARGEMENTS:
         cloud = _thinned(scan, origin, unit_mm * enlargement, farthest, THOROUGH_POINTS)
         true_size = _Cloud(cloud.points / np.float32(enlargement), origin, unit_mm, scan.from_camera)
-        sure: list[Floats] = []
+        sure = _Heads()
         for place, direction in zip(*protrusions(cloud.points, MOST_CANDIDATES), strict=True):
-            if _on_a_head(place, sure):
+            if sure.hold(place):
                 continue
             for odds, pose in (*_as_nose(cloud, place, direction), *_as_eye(cloud, place, direction)):
                 if odds >= SURE:
-                    sure.append(pose)
+                    sure.add(pose)
                 # The size is only an aid. Settle at the true one, where the quick search would have ended.
                 rigid = pose / [1, 1, 1, enlargement]
                 refine(true_size.points, rigid, ALIGNMENT_TABLE, SHAPE_MODES, FINISH)
@@ -147,7 +165,7 @@ def covered_pose(scan: Scan, origin: Floats, unit_mm: float) -> Floats | None:
         for anchor in SOCKET_ANCHORS:
             pose, fitting, share = pose_from(cloud.points, place, -direction, anchor, table, SHAPE_MODES)
             fits = fitting > LEAST_FITTING and share > LEAST_SHARE and not cloud.from_behind(pose)
-            if fits and (score := likeness(cloud.points, pose, BROW)) >= best_score:
+            if fits and (score := likeness(cells_over(cloud.points, pose, BROW))) >= best_score:
                 best, best_score = cloud.from_file(pose), score
     return best
 
@@ -162,11 +180,11 @@ def _part_fits(fitting: float, share: float) -> bool:
 
 def _is_clear(cloud: _Cloud, pose: Floats, second_look: bool) -> bool:
     """A second look improves `pose` in place."""
-    score = likeness(cloud.points, pose)
+    score = likeness(cells_over(cloud.points, pose, CORE))
     if score < CLEARLY_A_FACE and second_look:
         for steps in (SETTLE, POLISH):
             refine(cloud.points, pose, ALIGNMENT_TABLE, SHAPE_MODES, steps)
-        score = likeness(cloud.points, pose)
+        score = likeness(cells_over(cloud.points, pose, CORE))
     return score >= CLEARLY_A_FACE
 
 
@@ -208,10 +226,6 @@ def _verified(cloud: _Cloud, place: Floats, forward: Floats, anchor: Floats) -> 
 
 def _head_centre(pose: Floats) -> Floats:
     return np.asarray((HEAD_CENTRE - pose[:, 3]) @ pose[:, :3])
-
-
-def _on_a_head(place: Floats, poses: list[Floats], radius_mm: float = HEAD_RADIUS_MM) -> bool:
-    return any(math.dist(place, _head_centre(pose)) <= radius_mm for pose in poses)
 
 
 def _thinned(scan: Scan, origin: Floats, unit_mm: float, farthest: float, most_points: int) -> _Cloud:

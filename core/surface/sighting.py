@@ -1,5 +1,6 @@
 """A pose that may be a face's, and how sure one must be to act on it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ class Sighting(NamedTuple):
     @property
     def distance_mm(self) -> float:
         """From the file's origin to the tip of the nose."""
-        return float(np.linalg.norm(self.to_face[:, 3]))
+        return math.hypot(*self.to_face[:, 3].tolist())
 
     @property
     def unit_mm(self) -> float:
