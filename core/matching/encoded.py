@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -53,6 +54,10 @@ class Encoded:
     site: Site | None = None
     uses_texture = False
 
+    @cached_property
+    def _compacted(self) -> encoder.Weights:
+        return encoder.compacted(self.weights)
+
     def at(self, site: Site | None) -> Self:
         return replace(self, site=site or self.site)
 
@@ -83,7 +88,7 @@ class Encoded:
 
     def templates(self, reduced: Floats) -> tuple[Templates, list[str]]:
         """From rows of `encoder.reduce`, each with the reason to refuse its scan, or none."""
-        weights, codes, scorer = self.weights, self.parameters.codes, self.parameters.scorer
+        weights, codes, scorer = self._compacted, self.parameters.codes, self.parameters.scorer
         white, cues = encoder.inputs(weights, reduced)
         condition = encoder.scan_condition(weights, cues)
         estimates, reliabilities = encoder.encode(weights, white, condition)

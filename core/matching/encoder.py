@@ -10,26 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from nasion.core.base.arrays import Floats, Integers, kernel
+from nasion.core.base.arrays import Floats
+from nasion.core.matching.products import Quantised, Skyline, project
 
 Weights = Mapping[str, Any]
 
 
-@kernel
-def _project(axes: Integers, features: Floats) -> Floats:
-    """Axes are bytes, because the time goes into reading them."""
-    components = np.empty(len(axes), np.float32)
-    for i in range(len(axes)):
-        total = np.float32(0)
-        for j in range(len(features)):
-            total += np.float32(axes[i, j]) * features[j]
-        components[i] = total
-    return components
+def compacted(weights: Weights) -> Weights:
+    """The same weights in under half of the memory, which makes them quicker to apply."""
+    sparse = {name: Skyline(weights[name]) for name in ("whitening", "changes")}  # each region is whitened by itself
+    return {**weights, **sparse, **{name: Quantised(weights[name]) for name in ("down", "gate")}}
 
 
 def reduce(weights: Weights, blocks: Sequence[str], features: Mapping[str, Floats]) -> Floats:
     """The principal components of each block of features, and then the scan's state."""
-    return np.concatenate([*(_project(weights[f"{name}_axes"], features[name]) for name in blocks), features["state"]])
+    return np.concatenate([*(project(weights[f"{name}_axes"], features[name]) for name in blocks), features["state"]])
 
 
 def inputs(weights: Weights, reduced: Floats) -> tuple[Floats, Floats]:
