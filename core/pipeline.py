@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
-from itertools import compress
+from functools import partial
+from itertools import compress, zip_longest
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -27,6 +28,7 @@ from nasion.core.surface.reference import MEAN_DEPTH
 from nasion.core.surface.zoning import OutsideZone
 
 Frame = TypeVar("Frame")
+PASSED_OVER = (NoFace, OutsideZone)  # what spoils only its own frame of a burst
 
 
 def face_of(
@@ -41,7 +43,7 @@ def faces_of(frames: Sequence[Frame], find: Callable[[Frame], Face]) -> dict[int
     for number, frame in enumerate(frames):
         try:
             faces[number] = find(frame)
-        except (NoFace, OutsideZone):
+        except PASSED_OVER:
             if not faces and number == len(frames) - 1:
                 raise
     return faces
@@ -64,12 +66,16 @@ class Acquired(NamedTuple):
     frames: list[Face]  # those that the template is made of
 
 
-def template_of(faces: Sequence[Face], model: Model, limits: Limits = AT_THE_DOOR) -> Acquired:
-    """One template from the usable frames of a burst."""
-    frames = [face for face in faces if not shortcomings(face.quality, limits)]
+def template_of(
+    faces: Sequence[Face], model: Model, limits: Limits = AT_THE_DOOR, made: Sequence[Templates | None] = ()
+) -> Acquired:
+    """One template from the usable frames of a burst. `made` has each face's `frame_template`, where that is known."""
+    usable = [(face, template) for face, template in zip_longest(faces, made) if not shortcomings(face.quality, limits)]
+    frames = [face for face, _ in usable]
     try:
         if len(frames) > 1:
-            templates = np.array([frame_template(model.recogniser, face, judged=False) for face in frames])
+            own = partial(frame_template, model.recogniser, judged=False)
+            templates = np.array([own(face) if template is None else template for face, template in usable])
             frames = list(compress(frames, frames_of_one_person(templates, model)))
         require_usable((best := _best(frames or faces)).quality, limits)
         return Acquired(_burst_template(model.recogniser, frames, judged=True), best, frames)

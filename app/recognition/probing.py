@@ -1,7 +1,6 @@
 """Makes a scan's template with a gallery's model, although that model may change while the scan is in a worker."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import TypeVar
 
 from sqlalchemy import Connection
@@ -11,6 +10,7 @@ from nasion.app.galleries.index import View
 from nasion.app.galleries.store import find_gallery
 from nasion.app.recognition.engine import Engine
 from nasion.app.recognition.forms import DecisionForm, GalleryForm
+from nasion.app.workers.spreading import run_on_burst
 from nasion.app.workers.tasks import Burst, ModelFile
 
 Made = TypeVar("Made")
@@ -34,7 +34,7 @@ def with_template(
     guess = _guess(engine, form.gallery) if isinstance(form, DecisionForm) else None
     for _ in range(ATTEMPTS):
         view, guess = guess or engine.view(form.gallery, whole=whole), None
-        made = engine.pool.run(partial(task, view.served.file, form.burst()), view.served.file)
+        made = run_on_burst(engine.pool, task, view.served.file, form.burst())
         try:
             return use(view, made)
         except Outdated:

@@ -4,9 +4,10 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable
-from concurrent.futures import Future, wait
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from contextvars import copy_context
 from typing import TypeVar
 
 from nasion.app.base.problem import Problem, unavailable
@@ -46,6 +47,11 @@ class Pool:
         with self._lock:
             return len(self._idle) + len(self._busy)
 
+    @property
+    def idle(self) -> int:
+        with self._lock:
+            return len(self._idle)
+
     def start(self, warm_ups: Iterable[WarmUp]) -> None:
         """Return once every worker is warm, or the pool is closed."""
         self._warm_ups = list(warm_ups)
@@ -78,6 +84,12 @@ class Pool:
             finally:
                 self._give_back(worker)
         raise unavailable("The scan workers are not responding, and are being replaced. Try again shortly.")
+
+    def run_together(self, calls: Sequence[Callable[[], Result]], warm_up: WarmUp | None = None) -> list[Result]:
+        """`run` each at the same time, and wait for all. Of several errors, that of the earliest call is raised."""
+        with ThreadPoolExecutor(len(calls)) as threads:
+            others = [threads.submit(copy_context().run, self.run, call, warm_up) for call in calls[1:]]
+            return [self.run(calls[0], warm_up), *(other.result() for other in others)]
 
     def close(self) -> None:
         with self._lock:

@@ -3,10 +3,11 @@
 import gc
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,10 @@ from nasion.core.matching.site_learning import Fold, learns_sites
 from nasion.core.scans.scan import ScanOptions
 from nasion.core.scans.zone import Zone
 from nasion.core.surface.face import Face, Quality
-from nasion.core.surface.quality import AT_ENROLMENT
+from nasion.core.surface.quality import AT_ENROLMENT, AT_THE_DOOR, Limits
+
+if TYPE_CHECKING:
+    from nasion.core.pipeline import Acquired
 
 
 class ModelReplaced(Exception):
@@ -31,10 +35,18 @@ class Upload(NamedTuple):
     filename: str
 
 
+@dataclass(frozen=True)
+class Look:
+    """A frame that a worker has read already."""
+
+    outcome: Face | InputError
+    template: Templates | None = None
+
+
 class Burst(NamedTuple):
     """One or more frames of one person."""
 
-    frames: Sequence[Upload]
+    frames: Sequence[Upload | Look]
     options: ScanOptions
     zone: Zone | None = None  # in which the face must be
 
@@ -65,22 +77,33 @@ class Sample(Probe):
 
 
 def probe(file: ModelFile, burst: Burst) -> Probe:
-    from nasion.core import pipeline
-
-    model = _model(file)
-    template, best, _ = pipeline.template_of(list(_faces(burst, model.recogniser.uses_texture).values()), model)
+    template, best, _ = _acquired(_model(file), burst, AT_THE_DOOR)
     return Probe(template, best.quality)
 
 
 def sample(file: ModelFile, burst: Burst) -> Sample:
+    model = _model(file)
+    template, best, frames = _acquired(model, burst, AT_ENROLMENT)
+    # Every frame that was used is kept, so that another model gains as much from the burst as this one.
+    return Sample(template, best.quality, pack_surface(frames, keep_grey=model.recogniser.uses_texture))
+
+
+def look(file: ModelFile, burst: Burst) -> list[Look]:
+    """The work on some of a burst's frames that needs none of the others."""
     from nasion.core import pipeline
 
-    model = _model(file)
-    texture = model.recogniser.uses_texture
-    faces = list(_faces(burst, texture).values())
-    template, best, frames = pipeline.template_of(faces, model, AT_ENROLMENT)
-    # Every frame that was used is kept, so that another model gains as much from the burst as this one.
-    return Sample(template, best.quality, pack_surface(frames, keep_grey=texture))
+    recogniser = _model(file).recogniser
+
+    def look_at(frame: Upload | Look) -> Look:
+        try:
+            face = _face(frame, burst, recogniser.uses_texture)
+        except pipeline.PASSED_OVER as miss:
+            return Look(miss)
+        with suppress(InputError):  # whether that refuses the burst depends on its other frames
+            return Look(face, pipeline.frame_template(recogniser, face, judged=False))
+        return Look(face)
+
+    return [look_at(frame) for frame in burst.frames]
 
 
 def inspect(burst: Burst) -> Inspection:
@@ -121,11 +144,28 @@ def unpack_surface(surface: bytes) -> list[Face]:
         return [Face.from_bytes(frame.tobytes()) for frame in frames.values()]
 
 
+def _acquired(model: Model, burst: Burst, limits: Limits) -> "Acquired":
+    from nasion.core import pipeline
+
+    faces = _faces(burst, model.recogniser.uses_texture)
+    made = [frame.template if isinstance(frame := burst.frames[number], Look) else None for number in faces]
+    return pipeline.template_of(list(faces.values()), model, limits, made)
+
+
 def _faces(burst: Burst, texture: bool) -> dict[int, Face]:
     from nasion.core import pipeline
 
-    find = partial(pipeline.face_of, options=burst.options, texture=texture, zone=burst.zone)
-    return pipeline.faces_of(burst.frames, lambda frame: find(*frame))
+    return pipeline.faces_of(burst.frames, lambda frame: _face(frame, burst, texture))
+
+
+def _face(frame: Upload | Look, burst: Burst, texture: bool) -> Face:
+    from nasion.core import pipeline
+
+    if isinstance(frame, Upload):
+        return pipeline.face_of(*frame, burst.options, texture=texture, zone=burst.zone)
+    if isinstance(frame.outcome, InputError):
+        raise frame.outcome
+    return frame.outcome
 
 
 @lru_cache(maxsize=16)

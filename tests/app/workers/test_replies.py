@@ -39,13 +39,15 @@ def test_a_pickle_is_not_run(tmp_path):
     [
         {"$": "SystemExit", "arguments": []},
         {"$": "Quality", "unknown": 1},
-        {"$": "array", "dtype": "O", "shape": [1], "data": {"$": "bytes", "base64": "AAAAAAAAAAA="}},
-        {"$": "array", "dtype": "<f2", "shape": [10**30], "data": {"$": "bytes", "base64": "AAA="}},
+        {"$": "array", "dtype": "O", "shape": [1], "data": {"$": "bytes", "length": 8}},
+        {"$": "array", "dtype": "<f2", "shape": [10**30], "data": {"$": "bytes", "length": 2}},
+        {"$": "bytes", "length": 9},
+        {"$": "bytes", "length": -1},
     ],
 )
 def test_only_known_records_and_plain_arrays_are_made(value):
     with pytest.raises(BadReply):
-        read_reply(framed(json.dumps(value).encode()))
+        read_reply(framed(json.dumps(value).encode() + b"\n" + bytes(8)))
 
 
 def test_a_reply_that_is_cut_short_is_refused():
