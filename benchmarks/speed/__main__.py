@@ -23,6 +23,7 @@ SECTIONS = {
     for section in (
         door.door,
         scans.stages,
+        scans.same_face,
         scans.formats,
         scans.sizes,
         scans.heads,

@@ -1,4 +1,4 @@
-"""Scans to time: those of a manifest, one of them at any density and in any format, and heads in any pose."""
+"""Scans to time: those of a manifest, one of them at any density or as a burst, and heads in any pose."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ from nasion.core.surface.find import find_face
 
 DISTANCE_MM, PIXEL_MM, VIEW_PIXELS = 600.0, 1.0, 320
 NOISE_MM = 0.05
+FRAME_ROWS, FRAME_COLUMNS, WALL_MM, FRAME_NOISE_MM, SWAY_PIXELS = 480, 640, 1800.0, 0.4, 3
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,18 @@ def capture_of(depth: Floats, points: int) -> Capture:
     focal, centre = DISTANCE_MM / PIXEL_MM * side / VIEW_PIXELS, (side - 1) / 2
     camera = ScanOptions(fx=focal, fy=focal, cx=centre, cy=centre)
     return Capture(seen * (resized + rng.normal(0, NOISE_MM, resized.shape)), camera)
+
+
+def frames_of(depth: Floats, count: int) -> Iterator[Capture]:
+    """`frontal_depth` before a wall, as a burst of 640 x 480 frames. The head sways, and each has its own noise."""
+    rng = np.random.default_rng(0)
+    focal = DISTANCE_MM / PIXEL_MM
+    camera = ScanOptions(fx=focal, fy=focal, cx=(FRAME_COLUMNS - 1) / 2, cy=(FRAME_ROWS - 1) / 2)
+    for _ in range(count):
+        frame = np.full((FRAME_ROWS, FRAME_COLUMNS), WALL_MM)
+        top, left = (np.array(frame.shape) - VIEW_PIXELS) // 2 + rng.integers(-SWAY_PIXELS, SWAY_PIXELS + 1, 2)
+        frame[top : top + VIEW_PIXELS, left : left + VIEW_PIXELS] = np.nan_to_num(depth, nan=WALL_MM)
+        yield Capture(frame + rng.normal(0, FRAME_NOISE_MM, frame.shape), camera)
 
 
 def turned_heads(path: Path, count: int) -> Iterator[Upload]:

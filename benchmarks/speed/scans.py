@@ -1,15 +1,15 @@
 """Scans of each kind, format and size: the time of each stage in Python, and of a verification over HTTP."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
-from benchmarks.speed.inputs import capture_of, people_of, turned_heads, upload_of
+from benchmarks.speed.inputs import capture_of, frames_of, frontal_depth, people_of, turned_heads, upload_of
 from benchmarks.speed.report import Cell
 from benchmarks.speed.run import Run
-from benchmarks.speed.service import Refused
-from benchmarks.speed.timing import median_ms, peak_megabytes
+from benchmarks.speed.service import Refused, Sender
+from benchmarks.speed.timing import each_ms, median_ms, peak_megabytes
 from harness.writers import WRITERS, Upload
 from nasion.core.matching.model import SHIPPED, Model, load_model
 from nasion.core.pipeline import face_of, template_of
@@ -17,8 +17,8 @@ from nasion.core.surface.find import find_face
 
 USUAL_POINTS = 75_000
 CLOUD_POINTS = (20_000, USUAL_POINTS, 250_000, 750_000, 2_000_000)
-OBJ_BYTES = 4_000_000
-POSES, STAGED_SCANS = 12, 12
+LARGEST_GROWN_BYTES = 100_000_000  # a wordy format grows from fewer points, to stay within the limit on uploads
+POSES, STAGED_SCANS, SAME_FACES, BURST_FRAMES, ROUNDS = 12, 12, 5, 6, 15
 FORMATS = {
     "PLY": "ply",
     "PLY mesh": "ply_mesh",
@@ -47,8 +47,21 @@ FORMATS = {
     "Bosphorus bnt": "bnt",
     "depth TIFF": "depth_tiff",
     "depth NPY": "depth_npy",
+    "depth PGM": "depth_pgm_opencv",
+    "depth PAM": "depth_pam_opencv",
+    "depth PFM": "depth_pfm_opencv",
+    "depth OpenEXR": "depth_exr_openexr",
+    "depth CSV": "csv_depth",
+    "RealSense raw": "raw_depth_viewer",
+    "3MF": "three_mf",
+    "USDZ": "usdz_openusd",
+    "LAS": "las_laspy",
+    "LAZ": "laz_laspy",
+    "E57": "e57_pye57",
 }
-GROWN_FORMATS = list(FORMATS)[:8]
+FORMATS = {name: writer for name, writer in FORMATS.items() if writer in WRITERS}  # the last need an extra
+MESHES = ("PLY mesh", "GLB", "OBJ", "STL")
+FRAME, BURST = "640 x 480 depth PNG", f"burst of {BURST_FRAMES} such frames"
 HTTP = "Verify over HTTP, ms"
 
 
@@ -64,29 +77,46 @@ def stages(run: Run) -> None:
             run.report.row("Stages", {"Scans": manifest.parent.name, "Model": name, **_medians(rows)})
 
 
+def same_face(run: Run) -> None:
+    """A few faces as a cloud, as meshes, as a depth frame and as a burst. They take turns, so drift hits all alike."""
+    rows = []
+    for person in run.people[:SAME_FACES]:
+        depth = frontal_depth(person.gallery)
+        capture = capture_of(depth, USUAL_POINTS)
+        frames = [WRITERS["depth_png_quarter_mm"](frame) for frame in frames_of(depth, BURST_FRAMES)]
+        scans = {name: [WRITERS[FORMATS[name]](capture)] for name in ("PLY", *MESHES)} | {
+            FRAME: frames[:1],
+            BURST: frames,
+        }
+        calls = [_verification(run, person.subject, "default", *uploads) for uploads in scans.values()]
+        rows.append(dict(zip(scans, _medians_in_turn(calls, ROUNDS), strict=True)))
+    run.report.row("The same face: verify over HTTP, ms", _medians(rows))
+    for name, unit, limit in [*((name, "PLY", 1.3) for name in (*MESHES, FRAME)), (BURST, FRAME, 3)]:
+        ratio = float(np.median([row[name] / row[unit] for row in rows]))
+        run.report.target(f"The same face as {name}: times the {unit}", ratio, "at most", limit)
+
+
 def formats(run: Run) -> None:
     model, capture, subject = load_model("fusion"), capture_of(run.depth, USUAL_POINTS), run.people[0].subject
     for name, writer in FORMATS.items():
         run.report.row("Formats", {"Format": name, **_timed(run, WRITERS[writer](capture), subject, model)})
-    points = USUAL_POINTS * OBJ_BYTES // len(WRITERS["obj"](capture).data)
-    row = _timed(run, WRITERS["obj"](capture_of(run.depth, points)), subject, model)
-    run.report.row("Formats", {"Format": "OBJ of 4 MB", **row})
-    run.report.target("A 4 MB OBJ, in verifications", row[HTTP] / run.service.verification_ms(), "at most", 4)
 
 
 def sizes(run: Run) -> None:
     model, subject = load_model("fusion"), run.people[0].subject
-    captures = {points: capture_of(run.depth, points) for points in CLOUD_POINTS}
-    for capture in captures.values():
-        run.report.row("Clouds", {**_timed(run, WRITERS["ply"](capture), subject, model)})
+    capture = cache(partial(capture_of, run.depth))
+    for points in CLOUD_POINTS:
+        run.report.row("Clouds", {**_timed(run, WRITERS["ply"](capture(points)), subject, model)})
     growths = []
-    for name in GROWN_FORMATS:
-        uploads = [WRITERS[FORMATS[name]](captures[points]) for points in (USUAL_POINTS, 10 * USUAL_POINTS)]
-        short, long = (_verification_ms(run, upload, subject, "default", 500) for upload in uploads)
+    for name, writer in FORMATS.items():
+        write = WRITERS[writer]
+        points = min(10 * USUAL_POINTS, USUAL_POINTS * LARGEST_GROWN_BYTES // len(write(capture(USUAL_POINTS)).data))
+        uploads = [write(capture(count)) for count in (points // 10, points)]
+        short, long = (median_ms(_verification(run, subject, "default", upload), 300) for upload in uploads)
         little, much = (len(each.data) / 1e6 + peak_megabytes(partial(_template, each, model)) for each in uploads)
         growths.append((long / short, much / little))
-        row: dict[str, Cell] = {"Format": name, HTTP: long, "Times the time": long / short}
-        run.report.row("750,000 points against 75,000", row | {"Memory, MB": much, "Times the memory": much / little})
+        row: dict[str, Cell] = {"Format": name, "Points": points, HTTP: long, "Times the time": long / short}
+        run.report.row("Ten times the points", row | {"Memory, MB": much, "Times the memory": much / little})
     for cost, worst in zip(["time", "memory"], np.max(growths, axis=0), strict=True):
         run.report.target(f"Ten times the points: times the {cost}, worst format", worst, "at most", 10)
 
@@ -117,15 +147,20 @@ def _timed(
         "Find, ms": median_ms(partial(find_face, scan), budget_ms / 2),
         "Template, ms": median_ms(partial(template_of, [face], model), 10),
         "Score, ms": median_ms(partial(model.recogniser.score, template, template), 1),
-        HTTP: _verification_ms(run, upload, subject, gallery, budget_ms),
+        HTTP: median_ms(_verification(run, subject, gallery, upload), budget_ms),
     }
 
 
-def _verification_ms(run: Run, upload: Upload, subject: str, gallery: str, budget_ms: float) -> float:
-    verify = run.service.scan("verify", upload, subject_id=subject, gallery=gallery)
+def _verification(run: Run, subject: str, gallery: str, *frames: Upload) -> Sender:
+    run.service.connect()  # writing a large file may have taken so long that the service has closed its end
+    verify = run.service.scan("verify", *frames, subject_id=subject, gallery=gallery)
     if not verify()["match"]:
-        raise Refused(f"{upload.filename} does not match {subject}, whose face it shows")
-    return median_ms(verify, budget_ms)
+        raise Refused(f"{frames[0].filename} does not match {subject}, whose face it shows")
+    return verify
+
+
+def _medians_in_turn(calls: Sequence[Sender], rounds: int) -> list[float]:
+    return list(np.median([each_ms(calls) for _ in range(rounds)], axis=0))
 
 
 def _template(upload: Upload, model: Model) -> None:

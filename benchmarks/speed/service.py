@@ -37,11 +37,11 @@ class Service:
     def call(self, method: str, path: str, **body: object) -> Sender:
         return partial(self._send, Request(method, f"/v1/{path}", json.dumps(body).encode() if body else b""), False)
 
-    def scan(self, route: str, upload: Upload, **fields: str) -> Sender:
+    def scan(self, route: str, upload: Upload, *later_frames: Upload, **fields: str) -> Sender:
         """Encoded now, so that the client's share of the time is small."""
         names = ["scan", "other"] if route == "compare" else ["scan"]
         options = {name: value for name, value in vars(upload.options).items() if value is not None}
-        files = dict.fromkeys(names, (upload.filename, upload.data))
+        files = [(name, (frame.filename, frame.data)) for name in names for frame in (upload, *later_frames)]
         encoded = httpx.Request("POST", "/", data=fields | options, files=files)
         request = Request("POST", f"/v1/{route}", encoded.read(), encoded.headers["content-type"])
         return partial(self._send, request, route != "enroll")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.speed.inputs import capture_of, frontal_depth, people_of, turned_heads
+from benchmarks.speed.inputs import capture_of, frames_of, frontal_depth, people_of, turned_heads
 from benchmarks.speed.report import Report
 from nasion.core import library
 from nasion.core.scans.read import read_file
@@ -32,6 +32,14 @@ def test_a_capture_has_the_points_asked_for_and_the_same_face(points):
     cloud = capture_of(frontal_depth(gallery), points).points
     assert len(cloud) == pytest.approx(points, rel=0.02)
     assert library.compare(cloud, gallery.path)
+
+
+def test_the_frames_of_a_burst_differ_but_show_the_same_face():
+    gallery = people_of(EXAMPLES / "manifest.csv", 1)[0].gallery
+    first, second = frames_of(frontal_depth(gallery), 2)
+    assert first.depth.shape == (480, 640)
+    assert not np.allclose(first.depth, second.depth, atol=1)
+    assert library.compare(second.points, gallery.path)
 
 
 def test_heads_are_turned_but_not_changed():
