@@ -65,7 +65,8 @@ def _enrol(
 
     if view.gallery.incomplete:  # or the new sample's template would stand for all of the subject's
         engine.rebuilder.build_now(view.gallery, view.served, subjects.c.name == form.subject_id)
-    if repeats := Repeats(runtime.vault, view.gallery, form.subject_id, sample.surface) if form.once else None:
+    repeats = Repeats(runtime.vault, view.gallery, form.subject_id, sample.surface)
+    if form.once:  # the comparisons are made now, and remembered under the lock
         with runtime.database.read() as connection:
             repeats.held_sample(connection)
     # The long search runs before the lock. Under it, only the subjects that have changed since are scored.
@@ -78,7 +79,7 @@ def _enrol(
         if receipt and (earlier := receipt.earlier_sample(connection)):
             return reply(*earlier, held=True)
         subject = subject_or_none(connection, view.gallery, form.subject_id)
-        if subject and repeats and (held := repeats.held_sample(connection)):
+        if subject and form.once and (held := repeats.held_sample(connection)):
             _set_details(engine, connection, caller, view, subject, changes)
             return reply(*held, held=True)
         if not subject and form.once and not form.restore_erased:

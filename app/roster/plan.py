@@ -90,11 +90,8 @@ def make_plan(
 
 def _records(connection: Connection, vault: Vault, gallery: Gallery) -> dict[str, Record]:
     own = subjects.c.gallery_id == gallery.id
-    rows = (
-        connection.execute(select(*subjects.c["id", "name", *STORED]).where(own).order_by(subjects.c.id))
-        .mappings()
-        .all()
-    )
+    query = select(*subjects.c["id", "name", *STORED]).where(own).order_by(subjects.c.id)
+    rows = connection.execute(query).mappings().all()
     cards = cards_of(connection, vault, select(subjects.c.id).where(own))
     return {row["name"]: {**row, "credentials": cards[row["id"]]} for row in rows}
 

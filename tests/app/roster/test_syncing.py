@@ -5,7 +5,9 @@ from datetime import date
 import pytest
 
 from harness.workbooks import workbook
-from tests.app.scans import A_AGAIN, A, Gallery, refusal
+from nasion.app.galleries.store import find_gallery
+from nasion.app.galleries.tables import credentials
+from tests.app.scans import A_AGAIN, A, Gallery, beside, refusal
 
 WEEK_1 = """Staff, week 1;;;;;
 Employee ID;Name;Card;End date;Groups;Department
@@ -144,6 +146,16 @@ def test_sheets_sent_at_once_are_applied_one_after_another(server, in_parallel):
     gallery = Gallery(server)
     plans = in_parallel(lambda each, _: synced(gallery, WEEK_1, via=each.admin), 4)
     assert (sorted(plan["created"] for plan in plans), gallery.get()["subjects"]) == ([0, 0, 0, 3], 3)
+
+
+def test_a_damaged_card_is_not_given_twice_and_a_sheet_replaces_it(site):
+    with beside(site.server) as runtime, runtime.database.write() as connection:
+        digest = runtime.vault.digest(find_gallery(connection, site.name).id, "0044")
+        connection.execute(credentials.update().where(credentials.c.digest == digest).values(value=bytes(40)))
+    assert refusal(sync(site, "subject,card\n009,0044\n")) == (409, "credential_taken")
+    assert "009" not in people(site)
+    assert counts(synced(site, "subject,card\n009,0044\n003,\n")) == [1, 1, 0, 0]
+    assert site.subject("003")["damaged_credentials"] == 0
 
 
 def test_a_workbook_is_read_with_an_enroll_key(gallery):
