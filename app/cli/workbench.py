@@ -4,11 +4,13 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
 from rich.table import Column
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 PANEL = "Workbench"
 SHOWN_RATES = (1e-2, 1e-3, 1e-4, 1e-6)
 SHOWN_FAILURES = 5
+GAP = 2  # between columns
 
 DATA_HELP = "A manifest, a folder with a subfolder per person, FRGC, Bosphorus or BU-3DFE."
 Data = Annotated[Path, typer.Argument(help=DATA_HELP)]
@@ -96,15 +99,22 @@ def print_table(table: "Table") -> None:
     for row in table.rows:
         cells = (cell.partition("\n") for cell in row)
         drawn.add_row(*(Text.assemble(printable(top), gap, (printable(below), "dim")) for top, gap, below in cells))
-    for column, cells_below in zip(columns, zip(table.header, *table.rows, strict=False), strict=False):
-        column.min_width = max(len(word) for cell in cells_below for word in cell.split() or [""])
-    if console.measure(drawn, options=console.options.update_width(10_000)).maximum > console.width:
-        for column in columns:  # left to itself, Rich may overrun a width that the table could fit
-            column.max_width = column.min_width
+    _fit(columns, [header, *table.rows], console.width)
     console.print(Text(f"\n{printable(table.title)}", "bold"))
     console.print(drawn, crop=False)
     if table.note:
         console.print(Text(printable(table.note), "dim"))
+
+
+def _fit(columns: list[Column], rows: list[list[str]], width: int) -> None:
+    """Columns wrap between words, and only as many as must. Rich alone would cut words or overrun the width."""
+    by_column = ["\n".join(cells).split("\n") for cells in zip_longest(*rows, fillvalue="")]
+    whole = [max(cell_len(printable(line)) for line in lines) for lines in by_column]
+    least = [max(cell_len(printable(word)) for line in lines for word in line.split(" ")) for lines in by_column]
+    spare = width - sum(least) - GAP * (len(columns) - 1)
+    for column, needed, wanted in sorted(zip(columns, least, whole, strict=True), key=lambda each: each[2] - each[1]):
+        column.width = column.min_width = wanted if wanted - needed <= spare else needed
+        spare -= column.width - needed
 
 
 def save_and_report(trained: "Trained", output: Path, as_json: bool) -> None:

@@ -97,6 +97,7 @@ def paired(evaluation: Evaluation) -> Table:
 def people_needed(evaluation: Evaluation) -> Table:
     claims = evaluation.claims
     rules = {"Rule of 3": [each.rule_of_3 for each in claims], "Rule of 30": [each.rule_of_30 for each in claims]}
+    here = (getattr(evaluation.methods[0].measures.at_thresholds, claim.rate) for claim in claims)
     return Table(
         "What a claim needs, and what this test shows",
         ["Claim", *(f"{NAMES[claim.rate]} ≤ {100 * claim.limit:g}%" for claim in claims)],
@@ -105,6 +106,7 @@ def people_needed(evaluation: Evaluation) -> Table:
                 [name, *(f"{size.people:,} people\n{size.trials:,} trials" for size in sizes)]
                 for name, sizes in rules.items()
             ),
+            ["This test", *(f"{counted.people:,} people" if counted else NONE for counted in here)],
             *(
                 [each.name, *(claim.verdicts[each.name].replace("_", " ") for claim in claims)]
                 for each in evaluation.methods

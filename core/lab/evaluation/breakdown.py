@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 
 import numpy as np
 
@@ -66,7 +65,7 @@ def labels_by_column(entries: Sequence[Entry], asked: Sequence[str]) -> dict[str
 
 
 def _cells(entry: Entry) -> dict[str, str]:
-    options = {name: str(value) for name, value in asdict(entry.options).items() if value is not None}
+    options = {name: str(value) for name, value in vars(entry.options).items() if value is not None}
     return {name: cell.lower() for name, cell in {"group": entry.group, **options, **entry.columns}.items()}
 
 

@@ -1,10 +1,8 @@
 """Lays imported scores over a protocol's trials. What is missing or left over is counted, and never passed over."""
 
-import os
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path, PurePath
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +10,7 @@ from nasion.core.base.arrays import Floats, Integers
 from nasion.core.base.errors import InputError
 from nasion.core.calibration.comparisons import numbered
 from nasion.core.lab.evaluation.faces import Failure
+from nasion.core.lab.evaluation.scan_names import Names, first_frame, spelt_alike, whole_path
 from nasion.core.lab.evaluation.score_files import ScoreList
 from nasion.core.lab.evaluation.split import Split
 from nasion.core.lab.evaluation.trial import Trial
@@ -19,6 +18,7 @@ from nasion.core.sheets.manifest import Entry
 
 NO_SCORE = Failure("no_score", "No trial of this scan has a score.")
 ABSENT = -1
+Reading = tuple[Integers, Integers]  # for each score, the places of its probe and its gallery scan among the entries
 
 
 def entries_of(lists: Sequence[ScoreList]) -> list[Entry]:
@@ -35,8 +35,8 @@ def entries_of(lists: Sequence[ScoreList]) -> list[Entry]:
                     f"{scores.name} does not say whose each scan is. Give a manifest too, or a list of pairs with "
                     "the columns probe_subject and reference_subject."
                 )
-            for name, subject in zip(names, subjects, strict=True):
-                if entries.setdefault((role, name), Entry(_path(name), subject, role)).subject != subject:
+            for name, subject in zip(names, map(spelt_alike, subjects), strict=True):
+                if entries.setdefault((role, name), Entry(Path(first_frame(name)), subject, role)).subject != subject:
                     raise InputError(f"{scores.name} gives {name} to two subjects.")
     return list(entries.values())
 
@@ -60,8 +60,13 @@ def with_names(scores: ScoreList, entries: Sequence[Entry]) -> ScoreList:
 
 def laid_over(scores: ScoreList, meant: Split, every_entry: Sequence[Entry]) -> tuple[Split, Trial, list[str]]:
     """With warnings. A subject's best sample counts, and a scan with no score at all is a failure to acquire."""
-    probes, samples, values, by_subject = _trials(scores, meant, every_entry)
-    warnings = []
+    names, warnings = Names(scores.name, every_entry), []
+    by_subject = names.are_subjects(scores.references)
+    readings, unknown = _readings(scores, meant, names, by_subject)
+    probes, samples, values = _trials(scores, meant.entries, readings)
+    del readings
+    if unknown:
+        warnings.append(f"{len(unknown):,} of its names, such as {unknown[0]!r}, are not in the manifest.")
     if unused := len(scores.values) - len(values):
         warnings.append(f"{unused:,} of its {len(scores.values):,} scores are repeats or outside the protocol.")
     known = ~np.isnan(values)
@@ -74,9 +79,7 @@ def laid_over(scores: ScoreList, meant: Split, every_entry: Sequence[Entry]) -> 
         if by_subject:
             scored[scans] = scored[key]
     split = replace(meant, failures=dict.fromkeys(np.flatnonzero(~scored).tolist(), NO_SCORE))
-    split.require_comparable(
-        f" That is by the scores of {scores.name}, which names {scores.probes[0]!r} and {scores.references[0]!r}."
-    )
+    split.require_comparable(f" That is by the scores of {scores.name}. {' '.join(warnings)}")
 
     place = np.full(len(meant.entries), ABSENT)
     for scans in split.probes, list(split.references):
@@ -88,31 +91,45 @@ def laid_over(scores: ScoreList, meant: Split, every_entry: Sequence[Entry]) -> 
     return split, trial, warnings + _gaps(scores.name, split, trial)
 
 
-def _trials(scores: ScoreList, meant: Split, every_entry: Sequence[Entry]) -> tuple[Integers, Integers, Floats, bool]:
-    """The probe, gallery scan and similarity of each of the protocol's pairs, and whether references are subjects."""
-    names, entries = Names(scores.name, meant.entries, every_entry), meant.entries
-    values = -scores.values if scores.distances else scores.values
-    by_subject = set(scores.references) <= {entry.subject for entry in every_entry}
+def _readings(scores: ScoreList, meant: Split, names: Names, by_subject: bool) -> tuple[list[Reading], list[str]]:
+    """The pairs as they are listed and, if they are of two scans, the other way round. Also the unknown names."""
+    rows = list(map(names.scan, scores.probes))
+    columns = list(map(names.subject if by_subject else names.scan, scores.references))
+    paths = [whole_path(entry.path) for entry in meant.entries]
+    probes, gallery = (
+        {paths[scan]: scan for scan, entry in enumerate(meant.entries) if entry.role == role}
+        for role in ("probe", "gallery")
+    )
     if by_subject:
-        first = {entries[key].subject: key for key in meant.meant_references}
-        if len(first) < len(meant.meant_references):
+        gallery = {spelt_alike(meant.entries[key].subject): key for key in meant.meant_references}
+        if len(gallery) < len(meant.meant_references):
             raise InputError(f"This protocol needs a score for each gallery scan, but {scores.name} names subjects.")
-        of_columns = np.array([first.get(subject, ABSENT) for subject in scores.references])
-        readings = [(names.places(scores.probes, "probe")[scores.rows], of_columns[scores.columns])]
-    else:
-        sides = (scores.probes, scores.rows), (scores.references, scores.columns)
-        readings = [
-            (names.places(one, "probe")[rows], names.places(other, "gallery")[columns])
-            for (one, rows), (other, columns) in (sides, sides[::-1])
-        ]
+    files = numbered(paths)  # with no manifest, one file may be both a probe and a reference
+
+    def reading(*sides: tuple[list[str], Integers]) -> Reading:
+        probe, sample = (
+            np.array([places.get(name, ABSENT) for name in found])[at]
+            for places, (found, at) in zip((probes, gallery), sides, strict=True)
+        )
+        return np.where(files[probe] == files[sample], ABSENT, probe), sample
+
+    sides = (rows, scores.rows), (columns, scores.columns)
+    unknown = [
+        name for name, found in zip([*scores.probes, *scores.references], rows + columns, strict=True) if not found
+    ]
+    return [reading(*sides)] if by_subject else [reading(*sides), reading(*sides[::-1])], unknown
+
+
+def _trials(scores: ScoreList, entries: Sequence[Entry], readings: list[Reading]) -> tuple[Integers, Integers, Floats]:
+    """The probe, gallery scan and similarity of each of the protocol's pairs. Its first reading counts."""
+    values = -scores.values if scores.distances else scores.values
     keys, found, left = np.empty(0, np.int64), np.empty(0, values.dtype), np.ones(len(values), bool)
     for probes, samples in readings:
-        used = left & (probes != ABSENT) & (samples != ABSENT) & (names.files[probes] != names.files[samples])
+        used = left & (probes != ABSENT) & (samples != ABSENT)
         more, theirs = _once(scores.name, entries, probes[used] * len(entries) + samples[used], values[used])
-        # A pair that is listed the other way round counts only where it does not count already.
         new = ~np.isin(more, keys)
         keys, found, left = np.append(keys, more[new]), np.append(found, theirs[new]), left & ~used
-    return *np.divmod(keys, len(entries)), found, by_subject
+    return *np.divmod(keys, len(entries)), found
 
 
 def _once(name: str, entries: Sequence[Entry], keys: Integers, values: Floats) -> tuple[Integers, Floats]:
@@ -156,40 +173,3 @@ def _gaps(name: str, split: Split, trial: Trial) -> list[str]:
             f"impostor pairs have no score, and are left out of FNMR and FMR. {searched}."
         )
     return gaps
-
-
-class Names:
-    """Finds a scan by its path, or by as much of the end of it as is unique, with or without the extension."""
-
-    def __init__(self, source: str, entries: Sequence[Entry], every_entry: Sequence[Entry]) -> None:
-        self._source = source
-        paths = [os.path.abspath(entry.path) for entry in entries]
-        self.files = numbered(paths)  # one file may be both a probe and a reference
-        self._places = {(entry.role, paths[place]): place for place, entry in enumerate(entries)}
-        self._whole = {os.path.abspath(entry.path) for entry in every_entry}
-        self._by_ending: dict[str, set[str]] = defaultdict(set)
-        for path in self._whole:
-            for ending in _endings(PurePath(path)):
-                self._by_ending[ending].add(path)
-
-    def places(self, names: Sequence[str], role: str) -> Integers:
-        return np.array([self._places.get((role, self._file(name)), ABSENT) for name in names])
-
-    def _file(self, name: str) -> str:
-        if (whole := os.path.abspath(path := _path(name))) in self._whole:
-            return whole
-        ending = "/".join(part for part in path.parts if part != "..")
-        if len(found := self._by_ending.get(ending, set())) > 1:
-            raise InputError(f"{self._source} names {name!r}, which could be {' or '.join(sorted(found)[:2])}.")
-        return next(iter(found), "")
-
-
-def _path(name: str) -> Path:
-    """A burst goes by its first frame."""
-    return Path(name.partition("|")[0].strip().replace("\\", "/"))
-
-
-def _endings(path: PurePath) -> Iterator[str]:
-    for start in range(1, len(path.parts)):
-        ending = "/".join(path.parts[start:])
-        yield from (ending, ending.removesuffix(path.suffix))

@@ -35,6 +35,7 @@ class Matcher:
     name: str
     describe: Callable[..., ArrayLike] | str
     score: Callable[..., ArrayLike] = cosine
+    texture: bool = False  # the face then has `grey`, and a scan with no colour fails
 
 
 @dataclass(frozen=True)
@@ -69,8 +70,8 @@ def own_method(matcher: Matcher, named: Callable[[str], Method]) -> Method:
         borrowed = named(describe)
         descriptor, sources = borrowed.descriptor, borrowed.sources.model_copy(update={"complete": False})
     else:
-        # The cache cannot tell when a function has been edited.
-        descriptor, sources = Descriptor(partial(_features, describe), f"own {id(describe)}", cached=False), UNKNOWN
+        key = f"own {id(describe)} {matcher.texture}"  # not for the cache, which cannot tell when a function was edited
+        descriptor, sources = Descriptor(partial(_features, describe), key, matcher.texture, cached=False), UNKNOWN
     scores = partial(_scores, matcher)
     return Method(matcher.name, "own", descriptor, scores, quick=False, sources=sources)
 

@@ -19,7 +19,7 @@ from nasion.core.sheets.delimited import read_delimited
 from nasion.core.sheets.grid import Grid
 from nasion.core.sheets.sheet import BLANKS, ZIP, Columns, Row, column_name, parse_sheet, sheet_bytes
 
-MAX_SHEET_BYTES, MAX_ARRAY_BYTES = 128 * 2**20, 256 * 2**20
+MAX_BYTES = 128 * 2**20
 SYNONYMS = {
     **dict.fromkeys(("probe_path", "query"), "probe"),
     **dict.fromkeys(("reference_path", "gallery", "gallery_path"), "reference"),
@@ -90,8 +90,8 @@ def _numpy_file(path: Path, scores: Scores) -> ScoreList:
     """An NPY matrix, or an NPZ with the arrays that `--export` writes."""
     try:
         packed = zipfile.is_zipfile(path)
-        if (_unpacked_size(path) if packed else path.stat().st_size) > MAX_ARRAY_BYTES:
-            raise TooLarge(f"The scores in {path} take more than {MAX_ARRAY_BYTES // 2**20} MB. Use fewer probes.")
+        if (_unpacked_size(path) if packed else path.stat().st_size) > MAX_BYTES:
+            raise TooLarge(f"The scores in {path} take more than {MAX_BYTES // 2**20} MB. Use fewer probes.")
         if not packed:
             return _matrix(str(path), np.load(path, allow_pickle=False), scores.probes, scores.references)
         with np.load(path, allow_pickle=False) as parts:
@@ -136,7 +136,9 @@ class Numbers:
         try:
             value = float(plain.replace(",", "."))
         except ValueError:
-            raise InputError(f"the score is {cell!r}. Write a plain number, or leave it empty.") from None
+            raise InputError(
+                f"the score is {cell!r}. Write a plain number with no thousands separator, or nothing."
+            ) from None
         if "," in plain:
             self._examples.setdefault("either" if re.fullmatch(r"[-+]?[1-9]\d?\d?,\d{3}", plain) else "comma", cell)
         return value
@@ -154,9 +156,9 @@ class Numbers:
 
 def _sheet(path: Path, distances: bool) -> ScoreList:
     try:
-        data = sheet_bytes(path, MAX_SHEET_BYTES)
+        data = sheet_bytes(path, MAX_BYTES)
     except TooLarge:
-        raise TooLarge(f"{path} is larger than {MAX_SHEET_BYTES // 2**20} MB. Save the scores as NPZ.") from None
+        raise TooLarge(f"{path} is larger than {MAX_BYTES // 2**20} MB. Save the scores as NPZ.") from None
     if not data.startswith(ZIP):
         grid = read_delimited(data, str(path), lambda cells: PAIRS.fit(cells) or _heads_matrix(cells), None)
         if grid is None:

@@ -86,6 +86,7 @@ def test_features_that_are_not_finite_are_a_failure_to_acquire(evaluate):
         ([Matcher("mine", relief, lambda *sides: nearness(*sides) * np.nan)], "not finite"),
         ([Matcher("fusion", relief), "fusion"], "Two methods are called fusion"),
         (sweep(Matcher("mine", relief), "size", [1]), "parameter called size"),
+        ([Matcher("mine", lambda face: face.grey, texture=True)], "colours or an image"),
         ([relief], "A function is no method"),
     ],
 )

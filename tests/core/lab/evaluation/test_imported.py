@@ -45,6 +45,7 @@ FORMS = {
     "windows": [HEADER, *((probe[:-4].replace("/", "\\"), sample, score) for probe, sample, score in PAIRS)],
     "decimal commas": [HEADER, *((probe, sample, f"{score:.3f}".replace(".", ",")) for probe, sample, score in PAIRS)],
     "matrix": [("Run 4",), (), ("", *GALLERY), *((probe, *row) for probe, row in zip(PROBES, MATRIX, strict=True))],
+    "more subjects": [("", *"abcd"), *((probe, *row, 99) for probe, row in zip(PROBES, MATRIX, strict=True))],
     "transposed": [("", *PROBES), *((sample, *row) for sample, row in zip(GALLERY, MATRIX.T, strict=True))],
     "square": [
         ("probe", *GALLERY, *PROBES),
@@ -86,7 +87,9 @@ def test_what_is_missing_is_counted(manifest, tmp_path):
     (method,) = result.methods
     assert counts(result) == [(1, 8), (0, 3), (0, 3), (0, 3)]
     assert (method.fta.errors, method.measures.rank1.value, method.measures.rank1_with_failures) == (1, 1, 3 / 4)
-    for warning, part in zip(result.warnings, ["1 of its 13", "x/1.ply", "1 of 4 genuine and 0 of 8"], strict=True):
+    for warning, part in zip(
+        result.warnings, ["'z/1.ply'", "1 of its 13", "x/1.ply", "1 of 4 genuine and 0 of 8"], strict=True
+    ):
         assert part in warning
 
 
@@ -112,7 +115,7 @@ def test_a_list_of_pairs_that_names_its_subjects_needs_no_manifest_and_no_square
         ([HEADER, ("a/2.ply", "a/1.ply", "1.234"), ("a/2.ply", "b/1.ply", "0,5")], "both 1.234 and 0,5"),
         ([HEADER, ("a/2.ply", "a/1.ply", 0, 5)], "line 2: more cells"),
         ([HEADER, ("2.ply", "a/1.ply", 1)], "'2.ply', which could be"),
-        ([HEADER, ("q.ply", "r.ply", 1)], "which names 'q.ply' and 'r.ply'"),
+        ([HEADER, ("q.ply", "r.ply", 1)], "such as 'q.ply', are not in the manifest"),
         ([HEADER, *(pair for pair in PAIRS if pair[0][0] == pair[1][0])], "4 genuine and 0 impostor"),
         ([HEADER], "holds no scores"),
         ([("probe", "reference", "result"), *PAIRS], "needs the columns probe, reference and score"),
@@ -123,6 +126,15 @@ def test_a_list_of_pairs_that_names_its_subjects_needs_no_manifest_and_no_square
 def test_a_file_that_could_be_misread_is_refused_with_its_cause(manifest, tmp_path, rows, message):
     with pytest.raises(InputError, match=message):
         nasion.evaluate(manifest, Scores(write(tmp_path / "scores.csv", rows)))
+
+
+def test_accents_may_be_composed_or_not_but_a_name_may_not_mean_two_people(tmp_path):
+    rows = [("path", "subject"), ("\xe9/1.ply", "\xe9"), ("\xe9/3.ply", "\xe9"), ("2.ply", "b")]
+    result = nasion.evaluate(write(tmp_path / "m.csv", rows), Scores([[1, 0]], ["e\u0301/3"], ["e\u0301", "b"]))
+    assert counts(result)[:2] == [(0, 1), (0, 1)]
+    crossed = write(tmp_path / "m.csv", [("path", "subject"), ("1.ply", 2), ("2.ply", 1), ("3.ply", 1)])
+    with pytest.raises(InputError, match="could be subjects or scans"):
+        nasion.evaluate(crossed, Scores([[1, 0]], ["3"], ["1", "2"]))
 
 
 def test_other_refusals(manifest, tmp_path):
