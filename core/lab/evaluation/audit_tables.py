@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from nasion.core.base.printable import printable
 from nasion.core.lab.evaluation.breakdown import LEAST_PEOPLE, RATES, Breakdown, GroupRates, badness, is_small
+from nasion.core.lab.evaluation.claims import Size
 from nasion.core.lab.evaluation.decisions import Level
 from nasion.core.lab.evaluation.paired import Contrast
 from nasion.core.lab.evaluation.results import Evaluation, MethodResult
@@ -31,7 +32,7 @@ def worst_groups(method: MethodResult) -> str:
             )
     people = [group.people for breakdown in method.breakdowns for group in breakdown.groups.values()]
     small = sum(count < LEAST_PEOPLE for count in people)
-    caution = f" {small} of {len(people)} groups have under {LEAST_PEOPLE} people, and show little." * bool(small)
+    caution = f" {small} of {len(people)} groups have under {LEAST_PEOPLE} people, and show little." if small else ""
     return f"Worst groups of {method.name}: {'; '.join(parts) or 'none stands out'}.{caution}" if people else ""
 
 
@@ -55,7 +56,7 @@ def at_thresholds(evaluation: Evaluation) -> Table:
             ]
             for name, at in points.items()
         ],
-        " ".join([*notes, *["* Extrapolated beyond the data."] * extrapolated]),
+        " ".join(notes) + (" * Extrapolated beyond the data." if extrapolated else ""),
     )
 
 
@@ -96,25 +97,23 @@ def paired(evaluation: Evaluation) -> Table:
 
 def people_needed(evaluation: Evaluation) -> Table:
     claims = evaluation.claims
-    rules = {"Rule of 3": [each.rule_of_3 for each in claims], "Rule of 30": [each.rule_of_30 for each in claims]}
-    here = (getattr(evaluation.methods[0].measures.at_thresholds, claim.rate) for claim in claims)
+    tested = (getattr(evaluation.methods[0].measures.at_thresholds, claim.rate) for claim in claims)
     return Table(
         "What a claim needs, and what this test shows",
         ["Claim", *(f"{NAMES[claim.rate]} ≤ {100 * claim.limit:g}%" for claim in claims)],
         [
-            *(
-                [name, *(f"{size.people:,} people\n{size.trials:,} trials" for size in sizes)]
-                for name, sizes in rules.items()
-            ),
-            ["This test", *(f"{counted.people:,} people" if counted else NONE for counted in here)],
-            *(
-                [each.name, *(claim.verdicts[each.name].replace("_", " ") for claim in claims)]
-                for each in evaluation.methods
-            ),
+            ["Rule of 3", *(_size(claim.rule_of_3) for claim in claims)],
+            ["Rule of 30", *(_size(claim.rule_of_30) for claim in claims)],
+            ["This test", *(f"{counted.people:,} people" if counted else NONE for counted in tested)],
+            *([name, *(claim.verdicts[name].replace("_", " ") for claim in claims)] for name in claims[0].verdicts),
         ],
         "The rule of 3 bounds a rate if there is no error, and the rule of 30 measures it to within 30%. These are the "
         "fewest people: a trial is one person, or for FMR one couple. Verdicts go by the intervals, which ask more.",
     )
+
+
+def _size(size: Size) -> str:
+    return f"{size.people:,} people\n{size.trials:,} trials"
 
 
 def set_up(evaluation: Evaluation) -> dict[str, str]:

@@ -62,9 +62,8 @@ def train(
         usable = _usable(entries, outcomes)
         because = why_unusable(entries, outcomes)
         people = _people_to_fit(kind, [entry for entry, _ in usable], calibration_share, rng, because)
-        return [pair for pair in usable if pair[0].subject in people], [
-            pair for pair in usable if pair[0].subject not in people
-        ]
+        to_fit = [pair for pair in usable if pair[0].subject in people]
+        return to_fit, [pair for pair in usable if pair[0].subject not in people]
 
     if kind == "fusion":  # a site changes no template
         shipped = load_model("fusion")
