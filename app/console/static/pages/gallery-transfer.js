@@ -46,6 +46,7 @@ export function importGallery() {
     file: { ...file(), label: "Exported file" },
     passphrase: secret(),
     name: { ...text({ maxlength: 64 }), hint: "Leave it empty to keep the name that it had." },
+    model: { ...code(), hint: "Only if its own is not installed here. Then try fusion." },
     device_prefix: code({ maxlength: 63 }),
   });
   const status = h("div");
