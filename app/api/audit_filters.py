@@ -33,8 +33,8 @@ class AttemptFilters:
     last_day: Annotated[Day | None, Query(description=IN_ZONE)] = None
 
     def conditions(self, time_zone: str) -> list[ColumnElement[bool]]:
-        starts = self.since, self.first_day and start_of(self.first_day, time_zone)
-        ends = self.until, self.last_day and end_of(self.last_day, time_zone)
+        starts = self.since, start_of(self.first_day, time_zone) if self.first_day else None
+        ends = self.until, end_of(self.last_day, time_zone) if self.last_day else None
         found = [audit_log.c[name] == value for name, value in vars(self).items() if value and name in audit_log.c]
         found += [audit_log.c.at >= start for start in starts if start] + [audit_log.c.at < end for end in ends if end]
         if start := max(filter(None, starts), default=None):
