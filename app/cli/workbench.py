@@ -99,15 +99,15 @@ def print_table(table: "Table") -> None:
     for row in table.rows:
         cells = (cell.partition("\n") for cell in row)
         drawn.add_row(*(Text.assemble(printable(top), gap, (printable(below), "dim")) for top, gap, below in cells))
-    _fit(columns, [header, *table.rows], console.width)
+    needed = _fit(columns, [header, *table.rows], console.width)
     console.print(Text(f"\n{printable(table.title)}", "bold"))
-    console.print(drawn, crop=False)
+    Console(width=needed).print(drawn)
     if table.note:
         console.print(Text(printable(table.note), "dim"))
 
 
-def _fit(columns: list[Column], rows: list[list[str]], width: int) -> None:
-    """Columns wrap between words, and only as many as must. Rich alone would cut words or overrun the width."""
+def _fit(columns: list[Column], rows: list[list[str]], width: int) -> int:
+    """Columns wrap between words, and only where they must. Returns their width, which may exceed `width`."""
     by_column = ["\n".join(cells).split("\n") for cells in zip_longest(*rows, fillvalue="")]
     whole = [max(cell_len(printable(line)) for line in lines) for lines in by_column]
     least = [max(cell_len(printable(word)) for line in lines for word in line.split(" ")) for lines in by_column]
@@ -115,6 +115,7 @@ def _fit(columns: list[Column], rows: list[list[str]], width: int) -> None:
     for column, needed, wanted in sorted(zip(columns, least, whole, strict=True), key=lambda each: each[2] - each[1]):
         column.width = column.min_width = wanted if wanted - needed <= spare else needed
         spare -= column.width - needed
+    return width - spare
 
 
 def save_and_report(trained: "Trained", output: Path, as_json: bool) -> None:

@@ -9,7 +9,7 @@ from nasion.core.lab.evaluation.claims import Size
 from nasion.core.lab.evaluation.decisions import Level
 from nasion.core.lab.evaluation.paired import Contrast
 from nasion.core.lab.evaluation.results import Evaluation, MethodResult
-from nasion.core.lab.evaluation.table import NONE, Table, percent, ranged
+from nasion.core.lab.evaluation.table import NONE, Table, interval, percent, ranged
 
 NAMES = {"fmr_within": "FMR within"} | {name: name.upper() for name in ("eer", "fmr", "fnmr", "fpir", "fnir", "fta")}
 SOURCES = {
@@ -27,7 +27,7 @@ def worst_groups(method: MethodResult) -> str:
             worst = max(ranked, key=lambda breakdown: badness(breakdown.worst_rate(rate)))
             counted = worst.worst_rate(rate)
             parts.append(
-                f"{NAMES[rate]} {percent(counted.value)}% ({percent(counted.low)}–{percent(counted.high)}; "
+                f"{NAMES[rate]} {percent(counted.value)}% ({interval(counted)}; "
                 f"{counted.people} people) where {worst.column} is {worst.worst[rate]}"
             )
     people = [group.people for breakdown in method.breakdowns for group in breakdown.groups.values()]

@@ -63,7 +63,7 @@ def run(plan: Plan, loader: Loader, export: Path | None = None, command: str | N
         hashes = hashes_of([*entries, *for_selection], loader.workers)
         descriptors = [landmarker, *(method.descriptor for method in methods.values())]
         described = replace(loader, enrols=True).describe(entries, descriptors)
-        selector.require_other_people(entries, [scan.face_digest for scan in described])
+        selector.require_other_people(entries, [face for scan in described for face in scan.face_digests])
 
     def judged(name: str) -> Judged:
         if name in imported:
@@ -83,8 +83,8 @@ def run(plan: Plan, loader: Loader, export: Path | None = None, command: str | N
         for entry, scan in zip(entries, described, strict=False)
         if not isinstance(scan.features[landmarker.key], Failure)
     ]
-    enrolled = {scan.face_digest for entry, scan in found if entry.role == "gallery"}
-    repeated = sum(entry.role == "probe" and scan.face_digest in enrolled for entry, scan in found)
+    enrolled = {face for entry, scan in found if entry.role == "gallery" for face in scan.face_digests}
+    repeated = sum(entry.role == "probe" and not enrolled.isdisjoint(scan.face_digests) for entry, scan in found)
     return Evaluation(
         data=str(plan.data or ", ".join(plan.names)),
         warnings=list(_warnings(plan, results, repeated)),
@@ -147,7 +147,7 @@ def _side_by_side(judged: Iterator[Judged], seed: int) -> tuple[list[Judged], li
 
 def _warnings(plan: Plan, results: Sequence[Judged], repeated: int) -> Iterator[str]:
     if repeated:
-        yield f"{repeated} probes are copies of gallery scans, which flatters every rate."
+        yield f"{repeated} probes hold copies of gallery scans, which flatters every rate."
     if any(isinstance(choice, Variant) for choice in plan.methods):
         yield SWEPT
     concerned: Mapping[str, list[str]] = defaultdict(list)

@@ -79,7 +79,7 @@ AnyDescriptor = Descriptor | ModelDescriptor
 @dataclass(frozen=True)
 class Described:
     features: dict[str, NDArray[Any] | Failure]  # by each descriptor's key
-    face_digest: str = ""  # empty where no face was found
+    face_digests: Sequence[str] = ()  # of each frame that has a face
     to_scan: NDArray[Any] = field(default_factory=lambda: np.eye(4))
 
 
@@ -115,7 +115,7 @@ class Loader:
             frames = self._frames(entry, any(descriptor.texture for descriptor in descriptors.values()))
         except InputError as error:
             return Described(dict.fromkeys(descriptors, Failure.of(error)))
-        shape = digest(*(part for face in frames for part in (face.depth, face.seen, face.quality)))
+        shapes = [digest(face.depth, face.seen, face.quality) for face in frames]
         limits = self._limits(entry)
         features: dict[str, NDArray[Any] | Failure] = {}
         for key, descriptor in descriptors.items():
@@ -123,11 +123,11 @@ class Loader:
             greys = [face.grey for face in frames if descriptor.texture]
             try:
                 features[key] = cache.array(
-                    digest(key, shape, limits, *greys), partial(descriptor.features, frames, limits)
+                    digest(key, shapes, limits, *greys), partial(descriptor.features, frames, limits)
                 )
             except InputError as error:
                 features[key] = Failure.of(error)
-        return Described(features, shape, frames[0].to_scan)
+        return Described(features, shapes, frames[0].to_scan)
 
     def _limits(self, entry: Entry) -> Limits:
         if not self.quality_gate:

@@ -71,9 +71,9 @@ def read_data_set(path: Path) -> list[Entry]:
             if entries := _entries(layout, files):
                 return entries
     # A scan listed twice would be compared with itself.
-    distinct: dict[Path, Entry] = {}
+    distinct: dict[tuple[Path, ...], Entry] = {}
     for entry in read_manifest(path):
-        distinct.setdefault(entry.path, entry)
+        distinct.setdefault(entry.paths, entry)
     return list(distinct.values())
 
 

@@ -39,7 +39,7 @@ class Selector:
                 f"Selection and test people must differ, but {len(shared)} subjects, such as {shared[0]!r}, are in "
                 "both. Leave them out of one set, or rename them if they are different people."
             )
-        if self.faces_seen.intersection(face_digests) - {""}:
+        if self.faces_seen.intersection(face_digests):
             raise InputError("Selection and test people must differ, but both sets hold the same scan.")
 
     def __call__(self, kind: str) -> Mask:
@@ -55,16 +55,16 @@ class Selector:
     def _selected(self, kind: str) -> Mask:
         descriptor = nasal_descriptor(kind, self.parameters)
         described = self.loader.describe(self.entries, [descriptor], "Describing the GA's scans")
-        self.faces_seen.update(scan.face_digest for scan in described)
+        self.faces_seen.update(face for scan in described for face in scan.face_digests)
         features = {
-            entry.path: scan.features[descriptor.key] for entry, scan in zip(self.entries, described, strict=True)
+            entry.paths: scan.features[descriptor.key] for entry, scan in zip(self.entries, described, strict=True)
         }
-        usable = with_roles([entry for entry in self.entries if not isinstance(features[entry.path], Failure)])
+        usable = with_roles([entry for entry in self.entries if not isinstance(features[entry.paths], Failure)])
         gallery, probes = ([entry for entry in usable if entry.role == role] for role in ("gallery", "probe"))
         probes = [entry for entry in probes if not is_neutral(entry)] or probes
         if not gallery or not probes:
             raise InputError("Feature selection needs people with a gallery scan and at least one more usable scan.")
-        enrolled, probed = (np.array([features[entry.path] for entry in part]) for part in (gallery, probes))
+        enrolled, probed = (np.array([features[entry.paths] for entry in part]) for part in (gallery, probes))
         known, claimed = ([entry.subject for entry in part] for part in (gallery, probes))
         selection, kfa, generations = self.parameters.selection, self.parameters.kfa, count(1)
 

@@ -26,9 +26,16 @@ def percent(rate: float | None) -> str:
     )
 
 
+def interval(estimate: Estimate) -> str:
+    """A bound that is next to nothing beside the rate is rounded outwards, in place of a row of zeros."""
+    low = 0 if estimate.low < estimate.value / 100 else estimate.low
+    high = 1 if 1 - estimate.high < (1 - estimate.value) / 100 else estimate.high
+    return f"{percent(low)}–{percent(high)}"
+
+
 def ranged(estimate: Estimate | None, mark: str = "") -> str:
     if estimate is None:
         return NONE
     counts = f" ({estimate.errors:,}/{estimate.trials:,})" if isinstance(estimate, Counted) else ""
     mark = mark if estimate.resolved else "*"
-    return f"{percent(estimate.value)}{mark}\n{percent(estimate.low)}–{percent(estimate.high)}{counts}"
+    return f"{percent(estimate.value)}{mark}\n{interval(estimate)}{counts}"

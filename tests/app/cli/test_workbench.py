@@ -100,6 +100,14 @@ def test_the_report_holds_all_that_repeats_the_run(run, few):
     assert all(each in printed for each in (made["scans_sha256"], sha256(few), "saw only simulated people"))
 
 
+def test_no_figure_is_cut_in_a_narrow_terminal(run, few, monkeypatch):
+    def words(columns):
+        monkeypatch.setenv("COLUMNS", str(columns))
+        return sorted(run("evaluate", few).replace("─", "").split())
+
+    assert words(40) == words(200)
+
+
 def test_shuffled_labels_score_as_chance(run, site, tmp_path):
     rows = [(site / f"p{n:02}/0-neutral.ply", n, "gallery", "") for n in range(16)]
     rows += [(site / f"p{n:02}/1-smile.ply", (n + 1) % 16, "probe", "") for n in range(16)]

@@ -13,7 +13,7 @@ from nasion.core.lab.evaluation import faces
 from nasion.core.lab.evaluation.experiment import run
 from nasion.core.lab.evaluation.plan import Plan
 from nasion.core.surface.reference import MEAN_DEPTH
-from tests.core.lab.evaluation.data_sets import write_people
+from tests.core.lab.evaluation.data_sets import write_manifest, write_people
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +70,17 @@ def test_exported_scores_come_back_with_the_same_measures(people, tmp_path, prot
     for data in people, None:
         imported = nasion.evaluate(data, Scores(tmp_path / "paper-thd.scores.npz"), protocol=protocol)
         assert imported.methods[0].measures == own
+
+
+def test_a_burst_is_fused_and_one_that_holds_a_gallery_frame_is_warned_of(people, tmp_path):
+    first, second, other = people / "p00/0-neutral.ply", people / "p00/1-smile.ply", people / "p01/0-neutral.ply"
+    rows = [(first, "a", "", ""), (other, "b", "", ""), (second, "a", "", ""), (f"{first}|{second}", "a", "", "")]
+    seen = []
+    matcher = Matcher("mine", lambda face: seen.append(face.depth[104, 80]) or relief(face))
+    result = nasion.evaluate(write_manifest(tmp_path / "bursts.csv", rows), matcher)
+    assert seen[3] == pytest.approx((seen[0] + seen[2]) / 2, abs=1e-3) != seen[0]
+    assert (result.scans, result.repeated_scans) == (4, 1)
+    assert "copies of gallery scans" in result.warnings[0]
 
 
 def test_features_that_are_not_finite_are_a_failure_to_acquire(evaluate):
