@@ -58,7 +58,7 @@ class View:
             self.index.evidence(),
             self.gallery.max_fmr,
             self.gallery.max_fpir,
-            max(self.gallery.subjects, len(self.index.matrix)),
+            len(self.index.matrix),  # each is a chance for a stranger; a subject without a scan is none
         )
 
     def propose(self, probe: Templates, count: int, at: float | None = None) -> list[int]:

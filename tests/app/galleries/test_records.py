@@ -93,3 +93,11 @@ def test_of_writes_based_on_one_reading_only_one_is_taken(gallery, in_parallel, 
     for stale in (based_on, {"If-Match": ""}):
         assert refusal(admin.delete(path, headers=stale)) == (412, "stale_write")
     assert admin.delete(path, headers={"If-Match": f'"other", W/{taken.headers["etag"]}'}).status_code == 204
+
+
+def test_subjects_without_a_scan_make_identify_no_stricter(gallery):
+    gallery.enrol("a", A)
+    alone = gallery.identify(A)["threshold"]
+    sheet = "subject\n" + "".join(f"joiner-{number}\n" for number in range(500))
+    gallery.server.admin.post(f"{gallery.path}/roster", files={"sheet": sheet}).raise_for_status()
+    assert (gallery.get()["subjects"], gallery.identify(A)["threshold"]) == (501, alone)
