@@ -41,9 +41,8 @@ def main(face_kit: Path, work: Path, manifest: Path | None = None, scale: float 
 
     print("|", " | ".join(COLUMNS), "|")
     for name, crowd in crowds():
-        print(
-            "|", " | ".join([name, f"{len(crowd.enrolled.people):,}", *cells(rates_of(model, crowd))]), "|", flush=True
-        )
+        row = [name, f"{len(crowd.enrolled.people):,}", *cells(rates_of(model, crowd))]
+        print("|", " | ".join(row), "|", flush=True)
 
 
 def cells(rates: Rates) -> Iterator[str]:
@@ -58,7 +57,7 @@ def cells(rates: Rates) -> Iterator[str]:
     yield _refused(rates.mates, rates.thresholds[-1])
     yield _refused(rates.mates[rates.plain], rates.thresholds[-1])
     yield _refused(rates.mates, rates.needed[-1])
-    yield str(rates.lost)
+    yield str(rates.at_risk)
 
 
 def _refused(mates: Floats, threshold: float | None) -> str:

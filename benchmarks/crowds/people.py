@@ -29,7 +29,7 @@ from nasion.core.surface.quality import AT_ENROLMENT, AT_THE_DOOR
 _KINDS = SHIPPED_PLAN.calibration
 # The calibration's kinds of site, under seeds that no model has met.
 SITES = {
-    "scanner": replace(_KINDS["scanner"], people=10_000, seed=501, sensors=("scanner",)),
+    "scanner": replace(_KINDS["scanner"], people=20_000, seed=501, sensors=("scanner",)),
     "camera": replace(_KINDS["camera"], people=2000, seed=502),
     "kin-scanner": replace(_KINDS["kin-scanner"], people=4000, seed=505),
     "kin-time-of-flight": replace(_KINDS["kin-time-of-flight"], people=2000, seed=506),

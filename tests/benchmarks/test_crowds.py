@@ -1,5 +1,6 @@
 import numpy as np
 
+from benchmarks.crowds.__main__ import COLUMNS, cells
 from benchmarks.crowds.people import drawn
 from benchmarks.crowds.rates import rates_of
 from nasion.core.matching.site_learning import MOST_SUBJECTS
@@ -17,3 +18,4 @@ def test_each_pair_counts_once_and_planted_errors_are_found():
     assert np.argmin(rates.mates) == 149
     assert rates.needed == [None] * 3  # too few pairs to tell
     assert 0 < rates.fmr < 0.001
+    assert len(list(cells(rates))) == len(COLUMNS[2:])
