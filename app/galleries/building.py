@@ -116,7 +116,6 @@ class Builder:
             if not locked_in_same_pass(connection, self._gallery):
                 return False
             few, left[:] = left[:STORED_AT_ONCE], left[STORED_AT_ONCE:]
-            # By their keys alone: told of the gallery too, SQLite would walk through all of its subjects.
             rows = connection.execute(self._unbuilt().where(subjects.c.id.in_([subject.id for subject in few])))
             unchanged = {Unbuilt(*row) for row in rows}.intersection(few)
             own = {subject: {sample_id: remade[sample_id] for sample_id in batch[subject]} for subject in unchanged}

@@ -21,10 +21,7 @@ from nasion.app.galleries.tables import galleries
 from nasion.app.recognition.engine import Engine
 from nasion.app.transfer.contents import Contents
 from nasion.app.transfer.filling import Filling
-from nasion.app.transfer.records import (
-    DeviceRecord,
-    malformed,
-)
+from nasion.app.transfer.records import DeviceRecord, malformed
 from nasion.app.transfer.staging import Staging, lock_staged
 from nasion.core.base.errors import InputError
 

@@ -69,8 +69,10 @@ def import_gallery(
 ) -> Imported:
     """Makes a new gallery from an exported file, which is the whole body. It appears complete, or not at all.
 
-    Templates are made anew, so the upload goes at the workers' pace. The time that the file lay does not count towards
-    `retention_days`. Its own errors are `wrong_passphrase`, `unreadable_export`, `gallery_exists` and `device_exists`.
+    Templates are made anew, so the upload goes at the workers' pace, and samples get new ids. With `retention_days`,
+    each `last_used_at` moves on by the time since the export.
+
+    Its own errors are `wrong_passphrase`, `unreadable_export`, `gallery_exists` and `device_exists`.
     """
     with turn():
         importing = Import(engine, caller, Contents(file, passphrase), name, model, device_prefix)

@@ -188,3 +188,15 @@ def test_what_is_damaged_is_left_out_and_counted(process, runtime):
     contents = Contents(exported(runtime, SYSTEM, "g", PASSPHRASE), PASSPHRASE)
     done = Import(process.engine, SYSTEM, contents, "h", device_prefix="h").run(staging.Staging(runtime))
     assert (done.subjects, done.samples, done.damaged) == (2, 1, 2)
+
+
+@on_sqlite
+def test_texture_that_the_model_does_not_need_is_dropped(process):
+    (face,) = unpack_surface(urlsafe_b64decode(records()[SAMPLE]["surface"]))
+    coloured = with_surface(pack_surface([replace(face, grey=np.ones_like(face.depth))], keep_grey=True))
+    coloured[SAMPLE]["has_grey"] = True
+    run(process, [forged(coloured)])
+    process.engine.rebuild_galleries(60)
+    contents = Contents(exported(process.engine.runtime, SYSTEM, "g", PASSPHRASE), PASSPHRASE)
+    _, sample, *_ = contents.people()
+    assert (sample.has_grey, unpack_surface(sample.surface)[0].grey) == (False, None)
