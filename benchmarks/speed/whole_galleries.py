@@ -31,7 +31,7 @@ def whole_galleries(run: Run) -> None:
             for size in SIZES:
                 crowd.write_file(size)
                 for name, cells in crowd.timed(size).items():
-                    run.report.row("Whole galleries", {"Work": name, "Database": database, "Samples": size} | cells)
+                    run.report.row("Whole galleries", {"Work": name, "Database": database, "Samples": size, **cells})
                     work.setdefault(name, []).append(cells)
             for name, (small, large) in work.items():
                 growth = large["Seconds"] / small["Seconds"] / (SIZES[1] / SIZES[0])
@@ -111,7 +111,7 @@ def _alone(service: Service, size: int, work: Call) -> dict[str, float]:
 
 def _beside_a_door(service: Service, work: Call) -> dict[str, float]:
     service.connect()
-    doors, times = cycle(service.verifications), []
+    doors, times = cycle(service.verifications), list[float]()
     with ThreadPoolExecutor(1) as thread:
         working = thread.submit(work)
         while not times or not working.done():
