@@ -125,10 +125,7 @@ def warm_up(models: Iterable[Model]) -> None:
     triangles = corners + np.array([0, 1, len(X_MM) // 2], np.int32)
     grey = np.zeros(len(points), np.float32)
     for precision in ("f4", "f8"):
-        for writeable in (True, False):  # a reader may hand over the upload's own bytes
-            cloud = np.array(points, precision)
-            cloud.flags.writeable = writeable
-            find_face(Scan(cloud, unit_mm=1.0))
+        find_face(Scan(np.array(points, precision), unit_mm=1.0))
     face = find_face(Scan(points, triangles, grey, unit_mm=1.0))
     find_landmarks(face)
     for model in models:

@@ -76,7 +76,7 @@ def gabor_normals(canvas: Canvas, bank: GaborBank) -> Floats:
     maps = np.empty((bank.scales, rows + 2, columns + 2), np.float32)
     maps[:, 1:-1, 1:-1] = gabor_maps(canvas.depth, bank) + 0 * canvas.depth
     # A border that turns central differences into second-order one-sided ones.
-    for lines in (maps[:, :, 1:-1].swapaxes(0, 1), np.moveaxis(maps[:, 1:-1], 2, 0)):
+    for lines in (maps[:, :, 1:-1].swapaxes(0, 1), maps[:, 1:-1].swapaxes(0, 2)):
         lines[0] = 3 * (lines[1] - lines[2]) + lines[3]
         lines[-1] = 3 * (lines[-2] - lines[-3]) + lines[-4]
     return _normals(maps, np.float32(0.5 / canvas.pixel_mm))

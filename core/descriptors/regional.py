@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from nasion.core.base.arrays import Floats, Mask
+from nasion.core.base.arrays import Floats, Mask, kernel
 from nasion.core.descriptors.gabor import GaborBank, gabor_normals
 from nasion.core.descriptors.patches import patch_centres, patch_histograms
 from nasion.core.descriptors.regional_parameters import Outline, RegionalParameters
@@ -18,14 +18,27 @@ from nasion.core.surface.reference import MEAN_DEPTH
 from nasion.core.surface.regions import oval
 
 
-def _normals(depth: Floats, pixel_mm: float) -> Floats:
-    """(2, rows, columns): x and y of the unit normals."""
-    slopes = np.array([cv2.Sobel(depth, -1, *order, ksize=1, scale=0.5 / pixel_mm) for order in ((1, 0), (0, 1))], "f4")
-    return np.asarray(slopes / np.sqrt(1 + slopes[0] ** 2 + slopes[1] ** 2))
-
-
 MEAN_COARSE = np.asarray(cv2.pyrDown(MEAN_DEPTH), np.float32)
-FACING = np.sqrt(1 - (_normals(MEAN_COARSE, 2) ** 2).sum(0))
+
+
+@kernel
+def _normals(depth: Floats, pixel_mm: float) -> Floats:
+    """(2, rows, columns): x and y of the unit normals, by central differences. The map is mirrored at its border."""
+    (rows, columns), across_mm = depth.shape, np.float32(2 * pixel_mm)
+    normals = np.empty((2, rows, columns), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            x = depth[row, column + 1] - depth[row, column - 1] if 0 < column < columns - 1 else np.float32(0)
+            y = depth[row + 1, column] - depth[row - 1, column] if 0 < row < rows - 1 else np.float32(0)
+            length = np.sqrt(across_mm**2 + x * x + y * y)
+            normals[0, row, column], normals[1, row, column] = x / length, y / length
+    return normals
+
+
+@cache
+def _facing() -> Floats:
+    """The z of the mean face's normals, on the 2 mm grid."""
+    return np.asarray(np.sqrt(1 - (_normals(MEAN_COARSE, 2) ** 2).sum(0)))
 
 
 def regional_features(face: Face, parameters: RegionalParameters) -> dict[str, Floats]:
@@ -40,7 +53,7 @@ def regional_features(face: Face, parameters: RegionalParameters) -> dict[str, F
     normals, centres = gabor_normals(nose, GaborBank(*parameters.bank)), nose.snap(_patch_places(parameters))
     histograms = patch_histograms(nose, normals, centres, parameters.patch_radius_mm, parameters.patch_bins)
     return features | {
-        "depth": ((coarse - MEAN_COARSE) * FACING)[inside],
+        "depth": ((coarse - MEAN_COARSE) * _facing())[inside],
         "normals": _normals(coarse, 2).reshape(2, -1).compress(inside.ravel(), axis=1).ravel(),
         "patches": np.sqrt(histograms).ravel(),
     }

@@ -4,6 +4,8 @@ The mean face may bend towards the scan by a few modes of shape. That finds unus
 when part of a face is missing. A pose is a (3, 4) matrix that takes points into the face frame.
 """
 
+from typing import Any
+
 import numpy as np
 
 from nasion.core.base.arrays import Floats, kernel
@@ -99,6 +101,35 @@ def _within(cloud: Floats, centre: Floats, radius: float) -> Floats:
 
 
 @kernel
+def _cross(a: Any, b: Any) -> tuple[float, float, float]:
+    """NumPy's takes seconds to compile."""
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@kernel
+def _rolled(place: Floats, forward: Floats, anchor: Floats) -> Floats:
+    """The poses that have `place` at `anchor` and `forward` along z, in even steps of roll."""
+    x, y, z = _cross(forward, np.eye(3)[np.argmin(np.abs(forward))])
+    length = np.sqrt(x * x + y * y + z * z)
+    across = x / length, y / length, z / length
+    upward, poses = _cross(forward, across), np.empty((ROLLS, 3, 4))
+    for roll in range(ROLLS):
+        pose, cos, sin = poses[roll], np.cos(2 * np.pi * roll / ROLLS), np.sin(2 * np.pi * roll / ROLLS)
+        for k in range(3):
+            pose[0, k], pose[1, k] = cos * across[k] + sin * upward[k], cos * upward[k] - sin * across[k]
+            pose[2, k] = forward[k]
+        for j in range(3):
+            pose[j, 3] = anchor[j] - _dot(pose[j], place)
+    return poses
+
+
+@kernel
+def _dot(a: Floats, b: Floats) -> float:
+    """Of the first three numbers."""
+    return float(a[0] * b[0] + a[1] * b[1] + a[2] * b[2])
+
+
+@kernel
 def pose_from(
     cloud: Floats, place: Floats, forward: Floats, anchor: Floats, table: Floats, modes: Floats
 ) -> tuple[Floats, float, float]:
@@ -106,26 +137,15 @@ def pose_from(
     wide = _within(cloud, place, 95.0)
     close = _within(wide, place, 62.0)
     close = close[:: len(close) // 120 + 1].copy()
-    across = np.cross(forward, np.eye(3, dtype=np.float32)[np.argmin(np.abs(forward))])
-    across /= np.sqrt((across**2).sum())
-    upward = np.cross(forward, across)
-    poses, fits = np.empty((ROLLS, 3, 4)), np.empty(ROLLS)
+    poses, fits = _rolled(place, forward, anchor), np.empty(ROLLS)
     for roll in range(ROLLS):
-        cos, sin = np.cos(2 * np.pi * roll / ROLLS), np.sin(2 * np.pi * roll / ROLLS)
-        pose = poses[roll]
-        pose[:, 3] = anchor
-        for k in range(3):
-            pose[0, k], pose[1, k] = cos * across[k] + sin * upward[k], cos * upward[k] - sin * across[k]
-            pose[2, k] = forward[k]
-            for j in range(3):
-                pose[j, 3] -= pose[j, k] * place[k]
-        fitting, share = refine(close, pose, table, modes, GLANCE)
+        fitting, share = refine(close, poses[roll], table, modes, GLANCE)
         fits[roll] = fitting * share
     best, best_fitting, best_share = poses[0], 0.0, 0.0
     for _ in range(3):
         roll = int(np.argmax(fits))
         for other in range(ROLLS):  # a pose turned much like this one would end up in the same place
-            if (poses[other, 1, :3] * poses[roll, 1, :3]).sum() > 0.7:
+            if _dot(poses[other, 1], poses[roll, 1]) > 0.7:
                 fits[other] = -1
         fitting, share = refine(wide, poses[roll], table, modes, SETTLE)
         if fitting * share > best_fitting * best_share:

@@ -63,7 +63,7 @@ def _cells_over(cloud: Floats, pose: Floats, region: Mask, table: Floats, modes:
 @kernel
 def _even_pixel(pixel: int) -> tuple[int, int]:
     """The nearest row and column of the modes' 2 mm grid."""
-    return (pixel // COLUMNS + 1) // 2 * 2, min((pixel % COLUMNS + 1) // 2 * 2, COLUMNS - 2)
+    return (pixel // COLUMNS + 1) // 2 * 2, (pixel % COLUMNS + 1) // 2 * 2
 
 
 @kernel

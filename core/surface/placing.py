@@ -19,13 +19,16 @@ def placed(points: Floats, pose: Floats, rounding: float) -> tuple[Floats, Float
     """
     (xa, xb, xc, xd), (ya, yb, yc, yd), (za, zb, zc, zd) = pose[0], pose[1], pose[2]
     flat, moved, pixels = points.ravel(), np.empty((3, len(points)), np.float32), np.empty(len(points), np.uint32)
+    left, top = np.float32(TIP_COLUMN + rounding), np.float32(TIP_ROW + rounding)
     for i in range(len(points)):
         a, b, c = flat[3 * i], flat[3 * i + 1], flat[3 * i + 2]
-        x, y, z = xa * a + xb * b + xc * c + xd, ya * a + yb * b + yc * c + yd, za * a + zb * b + zc * c + zd
-        column, row = np.floor(x + TIP_COLUMN + rounding), np.floor(TIP_ROW - y + rounding)
+        # The pose is applied in double precision, since a file's origin may be far away.
+        moved[0, i] = x = np.float32(xa * a + xb * b + xc * c + xd)
+        moved[1, i] = y = np.float32(ya * a + yb * b + yc * c + yd)
+        moved[2, i] = za * a + zb * b + zc * c + zd
+        column, row = np.floor(left + x), np.floor(top - y)
         inside = (column >= 0) & (column < COLUMNS - 1) & (row >= 0) & (row < ROWS - 1)
-        moved[0, i], moved[1, i], moved[2, i] = x, y, z
-        pixels[i] = np.int32(row * COLUMNS + column if inside else OFF_THE_GRID)
+        pixels[i] = np.int32(row * np.float32(COLUMNS) + column if inside else np.float32(OFF_THE_GRID))
     return moved[0], moved[1], moved[2], pixels
 
 
