@@ -17,7 +17,6 @@ from nasion.core.surface.filling import blur
 from nasion.core.surface.reference import MEAN_DEPTH
 from nasion.core.surface.regions import oval
 
-
 MEAN_COARSE = np.asarray(cv2.pyrDown(MEAN_DEPTH), np.float32)
 
 

@@ -72,9 +72,8 @@ def test_the_robust_step_is_weighted_least_squares(unknowns):
 
 def test_icp_undoes_a_known_motion():
     surface = np.stack([*np.meshgrid(X_MM, Y_MM), ALIGNMENT_TABLE[..., 0]], -1)[UPPER_FACE][::7]
-    points = (Rotation.from_euler("xyz", [8, -10, 6], degrees=True).apply(surface) + np.array([4, -3, 5])).astype(
-        np.float32
-    )
+    turned = Rotation.from_euler("xyz", [8, -10, 6], degrees=True).apply(surface)
+    points = np.ascontiguousarray(turned + np.array([4, -3, 5]), np.float32)
     pose = np.eye(4)[:3]
     for steps in (alignment.SETTLE, alignment.POLISH):
         _, share = alignment.refine(points, pose, ALIGNMENT_TABLE, SHAPE_MODES, steps)
