@@ -114,9 +114,12 @@ def sizes(run: Run) -> None:
         uploads = [write(capture(count)) for count in (points // 10, points)]
         short, long = (median_ms(_verification(run, subject, "default", upload), 300) for upload in uploads)
         little, much = (len(each.data) / 1e6 + peak_megabytes(partial(_template, each, model)) for each in uploads)
-        growths.append((long / short, much / little))
-        row: dict[str, Cell] = {"Format": name, "Points": points, HTTP: long, "Times the time": long / short}
-        run.report.row("Ten times the points", row | {"Memory, MB": much, "Times the memory": much / little})
+        # A grid cannot have just any number of points, and its rim has fewer triangles: scale to exactly ten times.
+        to_tenfold = 10 * _elements(uploads[0]) / _elements(uploads[1])
+        slower, larger = to_tenfold * long / short, to_tenfold * much / little
+        growths.append((slower, larger))
+        row: dict[str, Cell] = {"Format": name, "Points": points, HTTP: long, "Times the time": slower}
+        run.report.row("Ten times the points", row | {"Memory, MB": much, "Times the memory": larger})
     for cost, worst in zip(["time", "memory"], np.max(growths, axis=0), strict=True):
         run.report.target(f"Ten times the points: times the {cost}, worst format", worst, "at most", 10)
 
@@ -161,6 +164,11 @@ def _verification(run: Run, subject: str, gallery: str, *frames: Upload) -> Send
 
 def _medians_in_turn(calls: Sequence[Sender], rounds: int) -> list[float]:
     return list(np.median([each_ms(calls) for _ in range(rounds)], axis=0))
+
+
+def _elements(upload: Upload) -> int:
+    scan = upload.read()
+    return len(scan.points) + (0 if scan.triangles is None else len(scan.triangles))
 
 
 def _template(upload: Upload, model: Model) -> None:
