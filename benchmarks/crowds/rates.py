@@ -32,14 +32,14 @@ class Rates(NamedTuple):
 
 
 def rates_of(model: Model, crowd: Crowd) -> Rates:
-    """The site is learned from the first people, as in the service, and they are then left out.
+    """The site is learned from the first people, who are then left out. The last ones give the evidence.
 
     A site flatters those it is learned from, and in a large gallery hardly anyone is one of them.
     """
     learned_from = crowd.enrolled.templates[:MOST_SUBJECTS]
     recogniser = model.at(learn_site(model, list(learned_from[:, None])).site).recogniser
     assert isinstance(recogniser, Encoded)
-    evidence = evidence_among(recogniser, learned_from)
+    evidence = evidence_among(recogniser, crowd.enrolled.templates[::-1])
     deployed = [
         Thresholds(model.calibration, None, evidence, DEFAULT_MAX_FMR, DEFAULT_MAX_FPIR, size) for size in SIZES
     ]

@@ -37,5 +37,8 @@ class Index:
 
 
 def site_subjects(names: Sequence[str]) -> list[int]:
-    """Which of a gallery's subjects its site is learned from, in order: drawn by lot, as those of its evidence are."""
+    """Which of a gallery's subjects its site is learned from, in order: drawn by lot.
+
+    A site lowers their scores against each other, so a gallery that has other subjects takes its evidence from those.
+    """
     return [int(each) for each in np.argsort(lots_of(names))[:MOST_SUBJECTS]]

@@ -68,7 +68,8 @@ class SearchMatrix:
         """Add or replace (N, D) templates. `names`, or else the keys, decide which of them are in the sample."""
         sketches = self._sketch(templates) if self._sketch else np.empty((len(keys), 0), np.int8)
         spans = np.broadcast_to(np.asarray(periods, np.float64), (len(keys), 2))
-        labels, lots = np.asarray(keys, np.int64), lots_of(names or [str(key) for key in keys])
+        # Inverted, so that the sample is drawn from the other end than the subjects that a site is learned from.
+        labels, lots = np.asarray(keys, np.int64), ~lots_of(names or [str(key) for key in keys])
         with self._lock:
             rows = np.array([self._row_for(key) for key in keys], np.int64)
             while len(self._blocks) * self._block_rows < self._rows:

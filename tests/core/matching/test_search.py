@@ -5,10 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nasion.core.calibration.evidence import EVIDENCE_SUBJECTS
 from nasion.core.matching import search
+from nasion.core.matching.index import site_subjects
 from nasion.core.matching.recogniser import SKETCH_LENGTH
 from nasion.core.matching.search import SearchMatrix
 from nasion.core.matching.short_list import ShortList
+from nasion.core.matching.site_learning import MOST_SUBJECTS
 
 LENGTH = 48
 
@@ -137,6 +140,13 @@ def test_the_sample_outlasts_most_changes_in_a_large_gallery(crowd):
         matrix.put([key], people[0, :1])
         renewed += matrix.sample(65) is not before
     assert 1 <= renewed <= 4
+
+
+def test_a_large_gallery_takes_no_evidence_from_those_whom_its_site_flatters():
+    names = [f"subject-{number}" for number in range(MOST_SUBJECTS + EVIDENCE_SUBJECTS)]
+    matrix = SearchMatrix(Dot())
+    matrix.put(range(len(names)), np.arange(len(names), dtype=np.float16)[:, None], names=names)
+    assert sorted([*matrix.sample(EVIDENCE_SUBJECTS)[:, 0], *site_subjects(names)]) == list(range(len(names)))
 
 
 def test_a_score_never_goes_to_the_row_that_took_its_place(crowd):
