@@ -15,10 +15,12 @@ import typer
 from benchmarks.crowds.people import SITES, Crowd, drawn, scanned, simulated
 from benchmarks.crowds.rates import SIZES, Rates, rates_of
 from nasion.core.base.arrays import Floats
+from nasion.core.calibration.evidence import EVIDENCE_SUBJECTS
 from nasion.core.lab.parallel import Workers
 from nasion.core.lab.simulation.face_model import load_face_model
 from nasion.core.matching.model import load_model
 from nasion.core.matching.recogniser import Searchable
+from nasion.core.matching.site_learning import MOST_SUBJECTS
 
 COLUMNS = [
     *("Crowd", "People", "Pairs, millions", "FMR of verify"),
@@ -28,6 +30,8 @@ COLUMNS = [
 
 
 def main(face_kit: Path, work: Path, manifest: Path | None = None, scale: float = 1, jobs: int | None = None) -> None:
+    if scale * min(cohort.people for cohort in SITES.values()) < MOST_SUBJECTS + EVIDENCE_SUBJECTS:
+        raise typer.BadParameter("That leaves too few people beyond those whom a site is learned from.")
     model, workers = load_model("fusion"), Workers(jobs)
 
     def crowds() -> Iterator[tuple[str, Crowd]]:
