@@ -81,7 +81,7 @@ def make_plan(
     plan.wrong_rows = [
         *_misspelt_subjects(plan.changes, missing),
         *_empty_periods(plan.changes),
-        *_card_faults(plan.changes, held),
+        *_card_faults(plan.changes, held, missing),
     ]
     told = [(each.name, each.details, {name: each.before[name] for name in each.details}) for each in plan.changes]
     plan.id = vault.digest(gallery.id, to_json(told).decode())
@@ -124,7 +124,7 @@ def _empty_periods(changes: list[Change]) -> Iterator[WrongRow]:
             yield WrongRow(line=change.line, detail="valid_until must be later than valid_from.")
 
 
-def _card_faults(changes: list[Change], held: Mapping[str, Record]) -> Iterator[WrongRow]:
+def _card_faults(changes: list[Change], held: Mapping[str, Record], missing: Collection[str]) -> Iterator[WrongRow]:
     """Cards are judged as they will be after all changes, so that two people can swap."""
     holders = {card: name for name, record in held.items() for card in record["credentials"]}
     padded = {card.lstrip("0"): card for card in holders if card.startswith("0") and card.isdigit()}
@@ -137,7 +137,9 @@ def _card_faults(changes: list[Change], held: Mapping[str, Record]) -> Iterator[
         name = change.name
         for card in change.details["credentials"]:
             if change.line and holders.setdefault(card, name) != name:
-                detail = f"the card {card!r} is also that of {holders[card]!r}. Take it from one of them."
+                unlisted = ", who is not on the sheet. Take it from them, or deactivate whoever is missing."
+                advice = unlisted if holders[card] in missing else ". Take it from one of them."
+                detail = f"the card {card!r} is also that of {holders[card]!r}{advice}"
                 yield WrongRow(line=change.line, detail=detail)
             elif change.line and card in unknown and card in padded:
                 detail = f"the card {card!r} seems to be {padded[card]!r} without its leading zeros. {AS_TEXT}"

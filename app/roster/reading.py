@@ -23,7 +23,11 @@ KEPT_IF_EMPTY = ("active", "consent")  # a blank must neither let a leaver back 
 NO_CONSENT = {word for word, meaning in TRUTHS.items() if not meaning} | {
     "none",
     "withdrawn",
+    "revoked",
     "refused",
+    "declined",
+    "not given",
+    "n/a",
     "pending",
     "-",
 }
@@ -95,10 +99,10 @@ def roster_as_json(file: SheetFile) -> str | InputError:
 
 def read_roster(file: SheetFile) -> Roster:
     sheet = parse_sheet(file.data, "The sheet", ROSTER, encoding=file.encoding, worksheet=file.worksheet)
-    ignored, warnings = ignored_columns(sheet.headings), doubts(sheet.headings)
     most_rows = min(MAX_ROWS, MAX_CELLS // len(sheet.headings))
     if len(every_row := list(islice(sheet.rows, most_rows + 1))) > most_rows:
         raise TooLarge(f"The sheet has more than {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. Split it, or drop columns.")
+    ignored, warnings = ignored_columns(sheet.headings), doubts(sheet.headings, every_row)
     while every_row and is_footer(every_row[-1].cells):
         warnings.append(f"Line {every_row.pop().line} is taken for a note under the table, and is ignored.")
     rows = [row for row in every_row if "role" in ignored or row.cells.get("role", "").lower() != "probe"]
@@ -106,6 +110,8 @@ def read_roster(file: SheetFile) -> Roster:
         raise InputError("The sheet lists only probes." if every_row else "The sheet has no rows under its header.")
     if blank := sum(row.cells.get("active") == "" for row in rows):
         warnings.append(f"Rows with nothing under active: {blank}. Those people stay as they are, or start as active.")
+    if blank := sum(row.cells.get("path") == "" for row in rows):
+        warnings.append(f"Rows with nothing under path: {blank}. No scan is enrolled for them.")
 
     reader, wrong_rows = RowReader(file, rows), []
     for row in rows:

@@ -1,8 +1,9 @@
 """Dates as people write them. What could be read in two ways is refused."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
-from typing import Literal
+from typing import Literal, get_args
 from zoneinfo import ZoneInfo
 
 from nasion.core.base.errors import InputError
@@ -67,6 +68,14 @@ def parse_date(text: str, order: DateOrder | None = None) -> date | datetime:
         raise InputError(f"{text[:MAX_LENGTH]!r}, which is no date. {ADVICE}") from None
 
 
+def is_date(text: str) -> bool:
+    """In either order of day and month."""
+    for order in get_args(DateOrder):
+        with suppress(InputError):
+            return bool(parse_date(text, order))
+    return False
+
+
 def _day(text: str, order: DateOrder | None) -> date:
     if re.fullmatch(r"(19|2\d)\d{6}", text):
         return date.fromisoformat(text)
@@ -91,7 +100,7 @@ def _evident_order(first: int, second: int) -> DateOrder:
         one, other = (
             f"{day} {MONTHS[month - 1].split()[0].title()}" for day, month in ((first, second), (second, first))
         )
-        raise InputError(f"which could be {one} or {other}. Give the date order, or write the year first: 2099-12-31.")
+        raise InputError(f"which could be {one} or {other}. Write it as 2099-12-31, or give a sheet's date order.")
     return "mdy" if second > 12 else "dmy"
 
 

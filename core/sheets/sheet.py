@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 from typing import TypeVar
 
@@ -28,13 +29,16 @@ class Columns:
     required: Collection[str]
     optional: Collection[str] = ()
     synonyms: Mapping[str, str] = field(default_factory=dict)  # to a column's own name
+    guesses: Mapping[str, str] = field(default_factory=dict)  # looser synonyms, which give way to those
 
     def names(self, header: list[str]) -> list[str]:
         """Spacing does not count. A synonym stands for a column only where no heading has the column's own name."""
         own = {name.replace("_", ""): name for name in (*self.required, *self.optional)}
         names = [own.get(name.replace("_", ""), name) for name in map(column_name, header)]
-        other = {word.replace("_", ""): name for word, name in self.synonyms.items() if name not in names}
-        return [other.get(name.replace("_", ""), name) for name in names]
+        for words in (self.synonyms, self.guesses):
+            other = {word.replace("_", ""): name for word, name in words.items() if name not in names}
+            names = [other.get(name.replace("_", ""), name) for name in names]
+        return names
 
     def fit(self, cells: list[str]) -> int:
         """How many of the columns they name, provided that the required ones are among them."""
@@ -48,6 +52,7 @@ class Row:
     cells: dict[str, str]  # under every column that has a heading
     overflows: bool = False  # it has more cells than the header
     cut_off: bool = False  # the file ends before its last cells
+    unheaded: bool = False  # it has a value under no heading
 
     def check(self) -> None:
         if self.overflows:
@@ -126,4 +131,6 @@ def _rows(grid: Grid, names: list[str]) -> Iterator[Row]:
         overflows = grid.worksheet is None and any(cells[len(names) :])
         cut_off = line == grid.open_line and any(names[len(cells) :])
         cells += [""] * (len(names) - len(cells))
-        yield Row(line, {name: cell for name, cell in zip(names, cells, strict=False) if name}, overflows, cut_off)
+        named = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+        unheaded = any(cell for name, cell in zip_longest(names, cells) if not name)
+        yield Row(line, named, overflows, cut_off, unheaded)

@@ -17,7 +17,7 @@ from openpyxl.utils import range_boundaries
 from openpyxl.worksheet.worksheet import Worksheet
 
 from nasion.core.base.errors import InputError, TooLarge
-from nasion.core.sheets.cells import EXACT_DIGITS, UNCALCULATED
+from nasion.core.sheets.cells import EXACT_DIGITS, STRUCK_OUT, UNCALCULATED
 from nasion.core.sheets.grid import MAX_COLUMNS, MAX_TITLE_ROWS, Fit, Grid, Line
 
 MAX_UNPACKED_BYTES = 64 * 2**20
@@ -26,6 +26,9 @@ MAX_VALUES = 1_000_000
 MAX_ROWS = 2**20  # as in Excel
 FORMULA = re.compile(rb"[<:]f[ >/]")
 MERGED_RANGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+# A number format of zeros and fixed text, such as 00000, 000\-0000 or "E"0000.
+LAYOUT_PART = r'0|[- ]|\\.|"[^"]*"'
+LAYOUT = re.compile(rf"(?=.*00)((?:{LAYOUT_PART})+)(?:_.)?(?:;.*)?")
 SMALLER = "Save the one worksheet as CSV."
 
 # Its warnings are of what it would lose in saving the file, and some quote a cell.
@@ -100,9 +103,7 @@ def _lines(data: bytes, name: str, sheet: Worksheet, above: int, width: int) -> 
         results = _rows(_opened(data, results=True)[sheet.title]) if FORMULA.search(xml) else None
         rows = ((row, next(results) if results else row) for row in _rows(sheet))
         lines = (
-            (number, list(map(_result, row[:width], saved)))
-            for number, (row, saved) in enumerate(rows, 1)
-            if number > above and row
+            (number, _cells(row, saved, width)) for number, (row, saved) in enumerate(rows, 1) if number > above and row
         )
         yield from _unmerged(lines, MERGED_RANGE.findall(xml), width)
 
@@ -124,9 +125,18 @@ def _unmerged(lines: Iterator[Line], ranges: list[bytes], width: int) -> Iterato
             yield number, cells
 
 
+def _cells(row: tuple[Cell, ...], saved: tuple[Cell, ...], width: int) -> list[str]:
+    """Those under the header, and the first value beside them, so that it is not dropped unnoticed."""
+    cells = list(map(_result, row[:width], saved))
+    beside = (_text(cell) for cell in row[width:] if cell.value is not None)
+    return [*cells, *islice(beside, 1)] if any(cells) else cells
+
+
 def _result(cell: Cell, saved: Cell) -> str:
     """A formula that a program wrote has no saved result. That must not pass for an empty one, whose type is text."""
-    return UNCALCULATED if cell.data_type == "f" and saved.value is None and saved.data_type != "str" else _text(saved)
+    if cell.data_type == "f" and saved.value is None and saved.data_type != "str":
+        return UNCALCULATED
+    return STRUCK_OUT if (text := _text(saved)) and cell.font.strike else text
 
 
 def _text(cell: Cell) -> str:
@@ -151,5 +161,14 @@ def _number(number: float, number_format: str) -> str:
         return f"{number:.{EXACT_DIGITS - 1}E}"  # so that nobody takes it for a card's digits
     if number != int(number):
         return repr(number)
-    padded = re.fullmatch(r"(0+)(?:_.)?(?:;.*)?", number_format)
-    return f"{int(number):0{len(padded[1]) if padded else 1}}"
+    layout = LAYOUT.fullmatch(number_format)
+    return _laid_out(int(number), layout[1]) if layout else str(int(number))
+
+
+def _laid_out(number: int, layout: str) -> str:
+    """Each zero takes a digit, from the right, and the first takes all that are left."""
+    parts = re.findall(LAYOUT_PART, layout)
+    digits = f"{number:0{parts.count('0')}}"
+    spare = len(digits) - parts.count("0")
+    places = iter([digits[: spare + 1], *digits[spare + 1 :]])
+    return "".join(next(places) if part == "0" else part.removeprefix("\\").strip('"') for part in parts)

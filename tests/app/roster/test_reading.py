@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from nasion.app.roster.reading import SheetFile, read_roster
 from nasion.core.base.errors import InputError
+from nasion.core.sheets.cells import STRUCK_OUT
 
 
 def read(text, zone="UTC"):
@@ -30,6 +31,7 @@ def row_of(column, cell, zone="UTC"):
         ("credentials", "1234567890123450;1234567890123456", ["1234567890123450", "1234567890123456"]),
         ("display_name", "=1+1", "=1+1"),
         ("active", "No", False),
+        ("active", "Inactive", False),
         ("valid_from", "29.03.2026", datetime(2026, 3, 28, 23, tzinfo=UTC)),
         ("valid_until", "29.03.2026", datetime(2026, 3, 29, 22, tzinfo=UTC)),  # a day of 23 hours
         ("valid_until", "29.03.2026 17:00", datetime(2026, 3, 29, 15, tzinfo=UTC)),
@@ -63,6 +65,8 @@ def test_cards_come_through_as_they_are_written(cards):
     ("text", "cause"),
     [
         ("subject,consent\na,no\n", "proof of consent"),
+        ("subject,consent\na,Revoked\n", "proof of consent"),
+        (f"subject\n{STRUCK_OUT}\n", "subject is struck through"),
         ("subject,active\na,maybe\n", "active is 'maybe'"),
         ("subject,name,valid_until\na,Pers", "ends in the middle"),
         ("subject,name\na,A, Person\n", "more cells"),
@@ -102,3 +106,27 @@ def test_no_column_that_may_keep_somebody_out_is_dropped_unnoticed():
     ]
     with pytest.raises(InputError, match="misspelt valid_until"):
         read("subject,valid_untill\na,2020-03-31\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        (
+            "subject,Austritt,Date of birth\na,,01.02.1990\nb,01.02.2020,\n",
+            "'Austritt' is ignored. If it is meant as valid_",
+        ),
+        ("subject,Valid until,Termination date\na,,\n", "'Termination date' is ignored, and keeps nobody out"),
+        ("subject,active,Blocked\na,yes,yes\n", "'Blocked' is ignored, and keeps nobody out"),
+        ("subject,name,\na,A,31.12.2020\n", "under no heading are ignored, as on line 2"),
+        ("subject,name,Group,path\na,A,lab,1.ply\n", "'Group' is taken for an expression"),
+        ("subject,path\na,1.ply\nb,\n", "nothing under path: 1"),
+    ],
+)
+def test_what_is_passed_over_is_warned_of(text, warning):
+    (given,) = read(text).reading.warnings
+    assert warning in given
+
+
+def test_a_manifests_row_number_gives_way_to_its_subject_id():
+    roster = read("id,subject_id,path\n1,a,1.ply\n")
+    assert (roster.scans[0].subject_id, roster.reading.ignored_columns) == ("a", ["id"])

@@ -74,7 +74,7 @@ def test_a_site_is_set_up_and_a_repeat_changes_nothing(site):
 
 
 def test_the_next_week_swaps_cards_and_passes_on_a_leavers(site):
-    assert "also that of '003'" in wrong_rows(sync(site, WEEK_2))[4]
+    assert "also that of '003', who is not on the sheet" in wrong_rows(sync(site, WEEK_2))[4]
     assert counts(synced(site, WEEK_2, deactivate_missing=True)) == [1, 2, 1, 0]
     assert people(site) == {
         "001": ["Zoë A", ["0043"], "2099-03-31", [], True],

@@ -2,11 +2,13 @@ import io
 import zipfile
 from datetime import date, datetime, time, timedelta
 
+import openpyxl
 import pytest
+from openpyxl.styles import Font
 
 from harness.workbooks import workbook
 from nasion.core.base.errors import InputError, TooLarge
-from nasion.core.sheets.cells import UNCALCULATED
+from nasion.core.sheets.cells import STRUCK_OUT, UNCALCULATED
 from nasion.core.sheets.sheet import Columns, parse_sheet
 
 HEADER = ["subject", "value"]
@@ -30,6 +32,8 @@ def rewritten(data, old, new):
     [
         ("0042", "0042"),
         ((42, "000000"), "000042"),
+        ((43, r"0000\-0000"), "0000-0043"),
+        ((123456, '"E"0000'), "E123456"),
         ((1234567, "#,##0.00"), "1234567"),
         (123456789012345, "123456789012345"),
         (1234567890123456, "1.23456789012346E+15"),
@@ -43,6 +47,16 @@ def rewritten(data, old, new):
 )
 def test_a_cell_keeps_its_meaning(cell, text):
     assert values(workbook(Staff=[HEADER, ["a", cell]])) == [text]
+
+
+def test_a_line_through_a_value_and_a_value_beside_the_table_are_noticed():
+    book = openpyxl.load_workbook(
+        io.BytesIO(workbook(Staff=[HEADER, ["a", 1], ["b", 2, None, "left"], [None] * 3 + [1]]))
+    )
+    book.active["B2"].font = Font(strike=True)
+    book.save(saved := io.BytesIO())
+    rows = parse_sheet(saved.getvalue(), "It", Columns(HEADER)).rows
+    assert [(row.cells["value"], row.unheaded) for row in rows] == [(STRUCK_OUT, False), ("2", True)]
 
 
 @pytest.mark.parametrize(
