@@ -10,7 +10,10 @@ from nasion.app.client.reply import Reply
 Frames = Annotated[
     list[Path], typer.Argument(exists=True, dir_okay=False, help="A scan, or several frames of one person.")
 ]
-Device = Annotated[str | None, typer.Option(help="Which door asks. A registered one gives its gallery and camera.")]
+Device = Annotated[
+    str | None,
+    typer.Option(help="Which door asks. It gives its gallery and camera, but its groups only to a bound key."),
+]
 GalleryOrDevices = Annotated[
     str | None, typer.Option("--gallery", "-g", help="By default the device's, or else the default gallery.")
 ]

@@ -3,6 +3,7 @@
 import importlib
 import json
 import pkgutil
+import re
 import signal
 import sys
 import traceback
@@ -15,6 +16,8 @@ import typer
 from nasion.app.cli import commands
 from nasion.app.cli.output import ERROR_EXIT_CODE, NO_MATCH_EXIT_CODE, NoMatch, as_failure, echo
 from nasion.core.base.errors import InputError
+
+PLACE = re.compile(r"\b(body|query)\.(\w+\.)*?(?P<member>\w+)(\.\d+)?: (Value error, )?")
 
 
 def build(command: str = "") -> typer.Typer:
@@ -73,10 +76,15 @@ def _unwinding_on_signals() -> Iterator[None]:
             signal.signal(each, signal.SIG_DFL)
 
 
+def _plainly(detail: str) -> str:
+    """The service says where in a request a fault lies, as in `body.time_zone`. Nobody typed that."""
+    return PLACE.sub(lambda place: place["member"].replace("_", " ") + ": ", detail)
+
+
 def _fail(error: Exception) -> NoReturn:
     try:
         failure = as_failure(error)
-        echo(f"Error: {failure['detail']}", err=True)
+        echo(f"Error: {_plainly(failure['detail'])}", err=True)
         if "--json" in sys.argv:
             echo(json.dumps(failure))
     finally:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from nasion.core.base.errors import InputError
+from nasion.core.sheets.days import day_ending, day_starting
 
 if TYPE_CHECKING:
     from nasion.app.client.connection import Client
@@ -39,6 +40,11 @@ class SiteTime:
             return {} if text is None else {moment: None}
         when = self.read(option, text)
         return {moment if isinstance(when, datetime) else day: when.isoformat()}
+
+    def edge(self, moment: str, *, end: bool) -> str:
+        """The first or last day of a period, or its time if that lies within a day."""
+        day = (day_ending if end else day_starting)(datetime.fromisoformat(moment), self.zone)
+        return str(day or self.show(moment))
 
     def show(self, moment: str | None) -> str | None:
         if not moment:

@@ -35,18 +35,20 @@ def audit(
 
     def row(each: Reply) -> Sequence[object]:
         about = (each[name] for name in ("action", "outcome", "gallery", "subject_id", "display_name", "device_id"))
-        return site.show(each["at"]), *about, each["key_name"], score_of(each), _details(each["details"] or {})
+        return site.show(each["at"]), *about, each["key_name"], score_of(each), _details(site, each["details"] or {})
 
     filters = {"gallery": gallery, "subject_id": subject, "device_id": device, "action": action, "outcome": outcome}
     header = "Time", "Action", "Outcome", "Gallery", "Subject", "Name", "Device", "Key", "Score", "Details"
     report_list(as_json, window.entries(client, site, "audit", **filters), header, row)
 
 
-def _details(details: Reply) -> str:
-    def shown(value: object) -> str:
+def _details(site: SiteTime, details: Reply) -> str:
+    def shown(name: str, value: object) -> str:
+        if name in ("valid_from", "valid_until") and value:
+            return site.edge(str(value), end=name == "valid_until")
         return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
     if (before := details.get("before")) is not None:
-        changes = {name: f": {shown(old)} -> {shown(details[name])}" for name, old in before.items()}
+        changes = {name: f": {shown(name, old)} -> {shown(name, details[name])}" for name, old in before.items()}
         return "; ".join(name + changes.get(name, " changed") for name in details["fields"])
-    return "; ".join(f"{name}: {shown(value)}" for name, value in details.items() if value and name != "quality")
+    return "; ".join(f"{name}: {shown(name, value)}" for name, value in details.items() if value and name != "quality")

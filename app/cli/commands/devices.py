@@ -31,7 +31,9 @@ def door_options(
     max_angle_degrees: Annotated[float | None, _about_door("Off the camera's axis. 25 at first.")] = None,
     no_zone: Annotated[bool, _about_door("A face counts anywhere in view.", "--no-zone")] = False,
     card_format: Annotated[str | None, _about_door("Present cards as 26-bit, 34-bit or raw; or none.")] = None,
-    group: Annotated[list[str] | None, _about_door("Admit only these. May be repeated.", "--group", "--groups")] = None,
+    group: Annotated[
+        list[str] | None, _about_door("Its bound keys admit only these. May be repeated.", "--group", "--groups")
+    ] = None,
     everybody: Annotated[bool, _about_door("Admit all groups, and those in none, as at first.", "--everybody")] = False,
 ) -> Reply:
     zone = given({"nearest_mm": nearest_mm, "farthest_mm": farthest_mm, "max_angle_degrees": max_angle_degrees})
@@ -50,12 +52,15 @@ def list_devices(client: "Client", as_json: AsJson = False) -> None:
     """List the devices, with what they have seen lately."""
 
     def row(each: Reply) -> Sequence[object]:
-        seen = each["activity"]
+        admits = "everybody" if each["groups"] is None else each["groups"] or "nobody"
+        return each["name"], each["gallery"], admits, *lately(each["activity"])
+
+    def lately(seen: Reply | None) -> Sequence[object]:
+        if seen is None:  # only an admin is told
+            return [None] * 4
         refused = f"{sum(seen['refusals'].values())} of {seen['attempts']}"
         scores = seen["drift"] and ("drifting" if seen["drift"]["drifting"] else "steady")
-        admits = "everybody" if each["groups"] is None else each["groups"] or "nobody"
-        mostly = next(iter(seen["refusals"]), None)
-        return each["name"], each["gallery"], admits, seen["last_seen_at"], refused, mostly, scores
+        return seen["last_seen_at"], refused, next(iter(seen["refusals"]), None), scores
 
     header = "Device", "Gallery", "Admits", "Last seen", "Refused", "Mostly", "Scores"
     report_list(as_json, client.items("devices"), header, row)
@@ -72,7 +77,10 @@ def show_device(client: "Client", name: Name, as_json: AsJson = False) -> None:
 @grouped(window=Window, client=service)
 def list_attempts(client: "Client", window: Window, name: Name, as_json: AsJson = False) -> None:
     """List a device's attempts, with their causes, scores and quality."""
-    report_attempts(as_json, client, client.call("GET", "devices", name)["gallery"], window, device_id=name)
+    # An enroll key may list the devices, but not read one.
+    if not (found := next((each for each in client.items("devices") if each["name"] == name), None)):
+        raise InputError(f"There is no device {name!r}. `nasion devices list` names them.")
+    report_attempts(as_json, client, found["gallery"], window, device_id=name)
 
 
 @devices.command("create")

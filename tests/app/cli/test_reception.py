@@ -7,6 +7,7 @@ from functools import partial
 
 import pytest
 
+from harness.servers import unique
 from nasion.app.client.connection import connect
 from tests.app.scans import STRANGER, A
 from tests.needs import EXAMPLES
@@ -35,7 +36,22 @@ def test_a_subject_is_made_edited_and_found(at_site):
     assert update("--card", "", "--valid-until", "yesterday", "--json").json["credentials"] == []
     assert "expired" in at_site("subjects", "list", "--ends-by", "today", "--group", "lobby", "--not-enrolled").out
     assert at_site("subjects", "list", "--state", "active").out == "There are none.\n"
-    assert 'groups: ["lab", "lobby"] -> ["lobby"]' in at_site("audit", "--action", "subject.updated").out
+    changes = at_site("audit", "--action", "subject.updated").out
+    assert 'groups: ["lab", "lobby"] -> ["lobby"]' in changes
+    assert "valid_from: null -> 2020-01-02 08:30:00 EST; valid_until: null -> 2099-03-31" in changes
+
+
+def test_reception_finds_a_door_and_its_refusals(nasion, at_site, gallery, monkeypatch):
+    at_site("devices", "create", door := unique("door"), "--group", "lab")
+    at_site("verify", EXAMPLES / "a-smile.ply", "--subject", "nobody", "--device", door)
+    monkeypatch.setenv("NASION_API_KEY", gallery.server.new_key("enroll", [gallery.name])["key"])
+    assert nasion("devices", "list").out.splitlines()[1].split()[:4] == [door, gallery.name, "lab", "-"]
+    assert "unknown_subject" in nasion("devices", "attempts", door).out
+    assert "no device 'other'" in nasion("devices", "attempts", "other").err
+
+
+def test_a_refused_option_is_told_without_the_apis_words(nasion):
+    assert nasion("galleries", "create", "x", "--time-zone", "berlin").err.startswith("Error: time zone: write a")
 
 
 def test_a_refusal_is_explained_and_a_lockout_lifted(at_site, gallery):
