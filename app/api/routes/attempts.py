@@ -18,6 +18,7 @@ from nasion.app.base.clock import now
 from nasion.app.galleries.store import find_gallery
 from nasion.app.galleries.subjects import find_subject
 from nasion.app.galleries.tables import samples, subjects
+from nasion.app.galleries.validity import in_state
 from nasion.app.recognition.verdict import NEAR
 
 router = api_router("Attempts", prefix="/v1/galleries/{gallery}")
@@ -78,7 +79,7 @@ def list_attempts(
 def list_struggling(
     caller: Enroller, runtime: Opened, gallery: str, paging: Paging, days: Annotated[int, Query(ge=1, le=366)] = 30
 ) -> Page[Struggler]:
-    """Who should enrol again: since their last sample, three attempts and a quarter of all were refused or near it."""
+    """Active subjects to enrol again: since their last sample, 3 attempts and a quarter of all failed, or nearly."""
     score, threshold = audit_log.c.score, audit_log.c.threshold
     refused = func.count().filter(score < threshold)
     near = func.count().filter(score >= threshold, score < threshold + NEAR)
@@ -94,7 +95,7 @@ def list_struggling(
             select(subjects.c.name, subjects.c.display_name, func.count().label("attempts"))
             .add_columns(refused.label("refused"), near.label("near_threshold"))
             .join_from(subjects, audit_log, and_(OF_ITS_SUBJECT, *own))
-            .where(*recent)
+            .where(*recent, in_state("active", now()))
             .group_by(subjects.c.name, subjects.c.display_name)
             .having(refused + near >= LEAST_TROUBLES, (refused + near) * TROUBLED_ONE_IN >= func.count())
         )

@@ -153,6 +153,8 @@ def test_those_who_struggle_are_listed_until_they_enrol_again(gallery):
     assert listed(cursor=listed(limit=1)["next_cursor"])["items"] == listed()["items"][1:]
     gallery.enrol("a", A)
     assert [each["subject_id"] for each in listed()["items"]] == ["near"]
+    gallery.change("near", last_day="2020-01-01")
+    assert listed()["items"] == []
 
 
 def test_a_lockout_says_until_when(gallery):
