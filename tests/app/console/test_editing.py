@@ -41,6 +41,19 @@ def test_two_people_who_edit_one_subject_lose_nothing(new_page, gallery):
     assert stored()[:3] == ["Second's", ["007"], ["lab"]]
 
 
+def test_details_are_saved_as_they_were_meant(page, gallery):
+    add_people(gallery, {"subject_id": "a", "credentials": ["1,2"], "last_day": "9999-12-31"})
+    enter(page, gallery, "enroll", "subjects")
+    press(page, "Details of a")
+    fill_in(page, {"First day": "0030-06-15", "Cards": "1,2\n3, 4"})
+    press(page, "Save")
+    expect(page.locator("input:invalid")).to_have_value("0030-06-15")
+    fill_in(page, {"First day": "2030-06-15"})
+    finish(page, "Save")
+    saved = [gallery.subject("a")[name] for name in ("first_day", "last_day", "credentials")]
+    assert saved == ["2030-06-15", "9999-12-31", ["1,2", "3", "4"]]
+
+
 def test_settings_keep_a_colleagues_change(page, gallery):
     admin, door = gallery.server.admin, unique("door")
     admin.post("/v1/devices", json={"name": door, "gallery": gallery.name, "groups": []}).raise_for_status()
@@ -120,7 +133,7 @@ def test_a_person_is_added_with_whole_days_and_faults_are_told_in_plain_words(ne
     enter(page, gallery, "enroll", "subjects")
     press(page, "Add a person")
     person = {"Subject id": "a/1?#%", "Name": "Ann\u202enimda", "First day": "2099-04-01", "Last day": "2099-03-30"}
-    fill_in(page, person | {"Groups": "lab, lobby"})
+    fill_in(page, person | {"Groups": '"lab"'})
     press(page, "Add")
     shows(page, "[role=alert]", "Groups: Give one short name on each line")
     box(page, "Groups").fill("lab\nlobby")

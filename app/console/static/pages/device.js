@@ -32,7 +32,7 @@ function admittedGroups() {
   return {
     input,
     label: "Admits these groups",
-    hint: "One on each line. With none, it admits everybody in its gallery.",
+    hint: "One on each line. With none, it admits everybody in its gallery. So does a key that is not bound to it.",
     read: () => (read().length ? read() : null),
     write: (groups) => {
       input.placeholder = groups ? "Nobody" : "Everybody";

@@ -3,7 +3,7 @@
 import { h } from "../ui/dom.js";
 import { compactTable, longTable } from "../ui/tables.js";
 import { badge, card, facts, note, notice, person, row } from "../ui/widgets.js";
-import { labelOf } from "../words/fields.js";
+import { FIELDS, labelOf } from "../words/fields.js";
 import { count, whole } from "../words/numbers.js";
 import { date, isDay } from "../words/times.js";
 
@@ -31,6 +31,12 @@ export const ENCODINGS = {
 const ACTIONS = { deactivate: ["Deactivate", "bad"], update: ["Change", "warn"], create: ["Add", "good"] };
 const urgency = ({ action }) => Object.keys(ACTIONS).indexOf(action);
 
+/** A heading such as "End" is only a guess, so what it sets is said. */
+function takenFor([heading, name]) {
+  const label = FIELDS[name]?.label;
+  return label && label.toLowerCase() !== heading.toLowerCase() ? `${heading} as “${label}”` : heading;
+}
+
 export function readingCard(sheet, { encoding, worksheet, columns, ignored_columns, warnings }) {
   const ignored = ["Nothing in these is kept: ", h("bdi", ignored_columns.join(", ")), "."];
   return card(
@@ -38,7 +44,7 @@ export function readingCard(sheet, { encoding, worksheet, columns, ignored_colum
     facts([
       encoding && ["Encoding", ENCODINGS[encoding] ?? encoding],
       worksheet && ["Worksheet", worksheet],
-      ["Columns used", Object.keys(columns).join(", ")],
+      ["Columns used", Object.entries(columns).map(takenFor).join(", ")],
     ]),
     encoding && note("If names look wrong, choose another encoding above."),
     ignored_columns.length > 0 && notice("warn", `${count(ignored_columns.length, "column")} ignored`, ignored),

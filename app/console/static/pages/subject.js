@@ -11,7 +11,7 @@ import { compactTable } from "../ui/tables.js";
 import { badge, button, facts, naming, note, notice, person, row } from "../ui/widgets.js";
 import { count } from "../words/numbers.js";
 import { STATES } from "../words/outcomes.js";
-import { clockTime, dayOf, isDay, moment } from "../words/times.js";
+import { clockTime, date, dayOf, isDay, moment } from "../words/times.js";
 
 export const routeOf = (gallery, { subject_id }) => path`galleries/${gallery.name}/subjects/${subject_id}`;
 
@@ -112,7 +112,7 @@ function samples(subject, route, zone) {
   };
   return (
     subject.samples.length > 0 && [
-      facts([["Last enrolled or matched", moment(subject.last_used_at, zone)]]),
+      facts([["Last enrolled or matched", date(dayOf(subject.last_used_at, zone))]]),
       compactTable(columns, subject.samples),
     ]
   );

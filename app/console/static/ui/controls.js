@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 
+const [EARLIEST_DAY, LATEST_DAY] = ["1900-01-01", "9998-12-31"];
 const control = (input, read, write = (value) => (input.value = value ?? "")) => ({ input, read, write });
 
 export function text(attributes) {
@@ -11,7 +12,17 @@ export function text(attributes) {
 
 /** For ids and the like, which a phone's keyboard must leave as they are typed. */
 export const code = (attributes) => text({ autocapitalize: "off", spellcheck: "false", ...attributes });
-export const day = () => text({ type: "date", max: "9998-12-31" });
+
+/** A browser takes a typed 30 for the year 0030, which as a first day would admit someone at once. */
+export function day() {
+  const { input, read } = text({ type: "date", min: EARLIEST_DAY, max: LATEST_DAY });
+  // What is stored must pass, such as the 9999-12-31 that personnel systems write for no end.
+  const write = (value) => {
+    const days = [EARLIEST_DAY, value || LATEST_DAY, LATEST_DAY].sort();
+    Object.assign(input, { min: days[0], max: days.at(-1), value: value ?? "" });
+  };
+  return control(input, read, write);
+}
 
 export function number(attributes) {
   const input = h("input", { type: "number", step: "any", ...attributes });
@@ -43,15 +54,16 @@ export function tick() {
   );
 }
 
-/** A list, with an item on each line. */
+/** A list, parted as in a sheet's cell. A stored item stays whole, whatever it holds. */
 export function lines() {
   const input = h("textarea", { rows: 2, autocapitalize: "off", spellcheck: "false" });
-  const items = () => input.value.split("\n").map((line) => line.trim());
-  return control(
-    input,
-    () => items().filter(Boolean),
-    (value) => (input.value = value?.join("\n") ?? ""),
-  );
+  let stored = [];
+  const items = () => input.value.split("\n").flatMap((line) => (stored.includes(line) ? line : line.split(/[,;|]/)));
+  const write = (value) => {
+    stored = value ?? [];
+    input.value = stored.join("\n");
+  };
+  return control(input, () => items().flatMap((item) => item.trim() || []), write);
 }
 
 /** One of `values`, each shown as `label(value)`. A value that is written and not among them joins them. */

@@ -19,7 +19,7 @@ export const FIELDS = {
   groups: {
     label: "Groups",
     hint: "One on each line.",
-    rule: "Give one short name on each line, without commas, semicolons, bars or quotes.",
+    rule: "Give one short name on each line, without quotes.",
     // Only a device's can be null.
     say: (groups) => (groups ? groups.join(", ") || "none" : "everybody"),
   },
