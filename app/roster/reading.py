@@ -159,7 +159,8 @@ class RowReader:
 
     def add(self, row: Row) -> None:
         row.check()
-        if row.cut_off:
+        # A hand-written manifest often leaves off its last empty cells, and that clears nothing.
+        if row.cut_off and (sets_details(row.cells) or not row.cells.get("path")):
             raise InputError("the file ends in the middle of this row. If nothing is missing, add a line break.")
         person = self._person(row)
         if (first := self.people.setdefault(person.subject, person)) is not person:

@@ -130,3 +130,8 @@ def test_what_is_passed_over_is_warned_of(text, warning):
 def test_a_manifests_row_number_gives_way_to_its_subject_id():
     roster = read("id,subject_id,path\n1,a,1.ply\n")
     assert (roster.scans[0].subject_id, roster.reading.ignored_columns) == ("a", ["id"])
+
+
+def test_a_plain_manifest_may_end_in_a_short_row():
+    roster = read("path,subject,role,group\n1.ply,a")
+    assert (len(roster.scans), roster.wrong_rows) == (1, [])
