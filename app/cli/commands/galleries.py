@@ -75,7 +75,7 @@ def gallery_options(
     model: Annotated[str | None, typer.Option("--model", "-m", help="One of the service's models.")] = None,
     max_fmr: Annotated[float | None, typer.Option(help="The false match rate to hold, as a fraction.")] = None,
     max_fpir: Annotated[float | None, typer.Option(help="The share of strangers that identify may name.")] = None,
-    time_zone: Annotated[str | None, typer.Option(help="Where its dates count, such as Europe/Berlin.")] = None,
+    time_zone: Annotated[str | None, typer.Option(help="Such as Europe/Berlin. Dates set earlier do not move.")] = None,
     require_consent: Annotated[bool | None, typer.Option(help="Enrolment needs a consent reference.")] = None,
 ) -> Reply:
     rates = {"max_fmr": max_fmr, "max_fpir": max_fpir}

@@ -126,7 +126,7 @@ def test_a_sheet_is_corrected_before_it_is_applied_and_brings_its_scans(page, ga
     rows = "a,Łódź desk,01/02/2099,a-neutral.ply\nb,,,absent.ply\nerased,,,\n"
     load(page, f"subject,display name,valid until,path\n{rows}", "cp1250")
     shows(page, "[role=alert]", "1 row is wrong")
-    box(page, "Dates").select_option("dmy")
+    box(page, "Date order").select_option("dmy")
     shows(page, "main", "1 person is left out")
     box(page, "Encoding").select_option("cp1250")
     shows(page, "tbody", re.compile("Łódź desk.*1 Feb 2099"))

@@ -26,7 +26,7 @@ export function rosterPage({ gallery }) {
     },
     date_order: {
       ...optionalChoice("Refuse if unclear", ["dmy", "mdy"], (order) => DATE_ORDERS[order]),
-      label: "Dates",
+      label: "Date order",
     },
     worksheet: { ...text(), label: "Worksheet" },
     restore_erased: { ...tick(), label: "Add again those who were deleted earlier" },
