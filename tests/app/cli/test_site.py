@@ -65,4 +65,4 @@ def test_a_site_is_set_up_run_for_two_weeks_and_questioned(nasion, tmp_path):
     at_lab = nasion("devices", "attempts", doors["lab"], "--refused", "--json").json["items"]
     assert [(each["subject_id"], each["causes"]) for each in at_lab] == [("e2", ["expired"]), ("e1", ["not_in_group"])]
     changes = nasion("audit", "-g", site, "--subject", "e2", "--action", "subject.updated").out
-    assert "valid_until: 2099-12-31T23:00:00Z -> 2020-03-31T22:00:00Z" in changes
+    assert "valid_until: 2099-12-31 -> 2020-03-31" in changes
