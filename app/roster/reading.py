@@ -145,9 +145,11 @@ class RowReader:
         self._rounded = {
             column: rounded_off(row.cells.get(column, "") for row in rows) for column in ("subject", "credentials")
         }
+        # In a plain manifest, ids such as 1.1 are a data set's own, and no end date depends on them.
+        plain = all(row.cells.get("path") and not sets_details(row.cells) for row in rows)
         moment = partial(_moment, file.time_zone, file.date_order)
         self._readers: Mapping[str, Callable[[str], object]] = {
-            "subject": partial(identifier, "subject"),
+            "subject": str if plain else partial(identifier, "subject"),
             "display_name": lambda cell: " ".join(cell.split()) or None,
             "credentials": cards,
             "valid_from": partial(moment, "valid_from"),

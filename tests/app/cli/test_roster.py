@@ -95,3 +95,9 @@ def test_a_service_cannot_ask_for_a_file_that_the_sheet_does_not_name(send, gall
     monkeypatch.setattr(Client, "call", asking_for_more)
     run = send("subjects sync", STAFF)
     assert (run.code, "does not name" in run.err, states(gallery)) == (2, True, {})
+
+
+def test_a_plain_manifests_ids_may_look_like_numbers_or_dates(send, gallery):
+    assert send("enroll", "path,subject\na-neutral.ply,1.1\nb-neutral.ply,2024-01-05\n").code == 0
+    assert list(states(gallery)) == ["1.1", "2024-01-05"]
+    assert "seems to have made into" in send("enroll", "path,subject,active\na-neutral.ply,1.2,no\n").err
