@@ -99,7 +99,7 @@ def test_the_dependencies_are_what_the_source_imports():
     wanted = [requirement for requirement in map(Requirement, RUNTIME + LAB + DOOR) if applies(requirement)]
     declared = {canonicalize_name(requirement.name) for requirement in wanted}
     assert imported - declared == {"pydantic-core", "pyorbbecsdk2"}  # pydantic pins one; the other goes in apart
-    assert declared - imported == {"httptools", "uvloop"}  # uvicorn loads these
+    assert declared - imported == {"httptools", "uvloop", "defusedxml", "tzdata"}  # for uvicorn, openpyxl and zoneinfo
 
 
 def applies(requirement):

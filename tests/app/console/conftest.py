@@ -14,8 +14,9 @@ PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
+    """For no longer than a file: while Playwright runs, no other test in the process can start an event loop."""
     need(CHROMIUM, "Chromium is not on the PATH")
     with chromium() as launched:
         yield launched

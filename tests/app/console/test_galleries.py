@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from harness.browsers import sign_in
-from harness.servers import unique
+from harness.servers import unique, wait_for
 from nasion.app.galleries.store import advance, find_gallery
 from nasion.core.matching.site_learning import LEAST_SUBJECTS
 from tests.app.console.steps import box, enter, fill_in, finish, press, shows
@@ -69,10 +69,14 @@ def test_a_change_of_model_is_followed_and_can_be_called_off(page, gallery):
     with page.expect_response(lambda response: response.request.method == "PATCH"):
         press(page, "Cancel")
     held[0].continue_()
-    shows(page, "#toast", "called off")
     expect(page.locator("dialog")).to_have_count(0)
+
+    def chosen():
+        return [model for entry in gallery.audit(action="gallery.updated") if (model := entry["details"].get("model"))]
+
+    # The notice of the first cancelling is still shown, so only the log tells that the second is done.
+    wait_for(lambda: chosen()[:2] == ["fusion", "curves"])
     assert gallery.settle()["model"] == "fusion"
-    assert "curves" in [entry["details"].get("model") for entry in gallery.audit(action="gallery.updated")]
 
 
 def test_a_gallery_is_exported_and_imported(page, gallery):

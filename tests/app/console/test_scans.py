@@ -86,6 +86,7 @@ def test_a_refusal_names_the_person_and_every_cause(page, gallery):
     press(page, "Verify")
     shows(page, "[role=alert]", re.compile(r"Try again after .*\d:\d\d:\d\d"))
 
+    gallery.change("a", last_day=None)  # a leaver need not enrol again
     visit(page, "Refusals")
     shows(page, "section:has-text('enrol again') tbody", "Person A (a)5 of 11")
 

@@ -151,7 +151,7 @@ def test_after_downtime_only_fresh_decisions_of_the_gallery_are_sent(runtime, re
 
     ((_, _, body),) = receiver.calls
     about = {"outcome": "match", "gallery": "lobby", "subject_id": "a", "device_id": None, "key_id": None}
-    assert json.loads(body)["data"] == about | {"decision_id": fresh, "match": True}
+    assert json.loads(body)["data"] == about | {"decision_id": fresh, "match": True, "causes": []}
 
 
 @on_sqlite
