@@ -72,6 +72,7 @@ def test_a_change_of_model_is_followed_and_can_be_called_off(page, gallery):
     expect(page.locator("dialog")).to_have_count(0)
 
     def chosen():
+        page.title()  # the page's requests wait while Playwright is not being asked anything
         return [model for entry in gallery.audit(action="gallery.updated") if (model := entry["details"].get("model"))]
 
     # The notice of the first cancelling is still shown, so only the log tells that the second is done.
