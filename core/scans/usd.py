@@ -23,7 +23,7 @@ def read_usd(source: Source) -> Scan:
         library(f"pxr.{name}", "USDZ and USD", "export the scan as GLB, OBJ or PLY")
         for name in ("Sdf", "Usd", "UsdGeom", "Work")
     )
-    work.SetConcurrencyLimit(1)
+    work.SetConcurrencyLimit(2)  # with 1, a thread spins for ever, waiting for clean-up that no other thread will do
     if not (binary := source.data.startswith(BINARY)):
         _check_text(source.data)
     with as_file(source.data, ".usdc" if binary else ".usda") as path:

@@ -2,14 +2,17 @@
 
 import struct
 import sys
+import threading
 
 import numpy as np
+import psutil
 import pytest
 
+from harness.servers import wait_for
 from harness.writers import WRITERS, bump, zipped
 from nasion.core.base.errors import TooLarge, UnreadableScan
 from nasion.core.scans.read import read_scan
-from tests.needs import need_module
+from tests.needs import need, need_module
 
 USDA = b"#usda 1.0\n"
 
@@ -70,3 +73,16 @@ def test_a_plainer_file_beside_one_is_still_the_scan():
     upload = WRITERS["obj"](bump())
     data = zipped({"face.usdz": b"PK", "face.las": b"LASF", "face.obj": upload.data})
     np.testing.assert_array_equal(read_scan(data).points, upload.read().points)
+
+
+@pytest.mark.parametrize("writer", ["usdz_openusd", "usda_openusd", "laz_laspy", "e57_pye57", "depth_exr_openexr"])
+def test_a_reader_with_threads_of_its_own_leaves_none_running(writer):
+    need(writer in WRITERS, "the formats extra is not installed")
+    WRITERS[writer](bump()).read()
+
+    def all_asleep():
+        """A thread that spins is always runnable, however busy the machine is."""
+        others = {thread.id for thread in psutil.Process().threads()} - {threading.get_native_id()}
+        return all(psutil.Process(each).status() != psutil.STATUS_RUNNING for each in others)
+
+    assert wait_for(all_asleep, 10)
