@@ -12,7 +12,7 @@ from scipy.ndimage import map_coordinates
 from nasion.core.surface.face import TIP_COLUMN, TIP_ROW, Face
 
 # The median gap allowed, as a share of the scan's noise, grows with how far apart the two grids lie. Resampled up to
-# 1 mm and 1° apart, a scan differs from itself by at most 0.24. Real captures of one pose differ by more than 1.2.
+# 1 mm and 1° apart, a simulated scan differs from itself by at most 0.17, and about twice that is allowed.
 GRID_OFFSETS_MM, MOST_GAPS = (0, 0.2), (0.05, 0.3)
 STRIDE = 7  # leaves some 2,000 points
 
