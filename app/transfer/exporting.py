@@ -1,7 +1,6 @@
 """Writes one moment of a gallery, a few rows at a time."""
 
-from collections import defaultdict
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from contextlib import closing
 
 from sqlalchemy import Connection, bindparam, select
@@ -11,8 +10,9 @@ from nasion.app.base.caller import Caller
 from nasion.app.crypto.envelope import encrypted
 from nasion.app.crypto.vault import Damaged, Vault
 from nasion.app.devices.tables import devices
+from nasion.app.galleries.records import cards_of
 from nasion.app.galleries.store import Gallery, find_gallery
-from nasion.app.galleries.tables import credentials, galleries, samples, subjects
+from nasion.app.galleries.tables import galleries, samples, subjects
 from nasion.app.runtime.runtime import Runtime
 from nasion.app.transfer.records import Totals, line_of
 
@@ -56,21 +56,12 @@ class Export:
         everyone = select(subjects).filter_by(gallery_id=self._gallery.id).order_by(subjects.c.id)
         with self._connection.execute(everyone.execution_options(yield_per=SUBJECTS_AT_ONCE)) as found:
             for page in found.mappings().partitions():
-                cards = self._credentials([row["id"] for row in page])
+                cards = cards_of(self._connection, self._vault, [row["id"] for row in page])
+                self._totals.damaged += sum(own.damaged for own in cards.values())
                 for row in page:
                     self._totals.subjects += 1
-                    yield line_of("subject", subjects, row, credentials=sorted(cards[row["id"]]))
+                    yield line_of("subject", subjects, row, credentials=list(cards[row["id"]]))
                     yield from self._samples(row["id"])
-
-    def _credentials(self, keys: Sequence[int]) -> dict[int, list[str]]:
-        found = defaultdict(list)
-        rows = self._connection.execute(select(credentials).where(credentials.c.subject_key.in_(keys))).all()
-        for digest, key, sealed in rows:
-            try:
-                found[key].append(self._vault.open(credentials.c.value, sealed, digest).decode())
-            except Damaged:
-                self._totals.damaged += 1
-        return found
 
     def _samples(self, key: int) -> Iterator[bytes]:
         for row in self._connection.execute(OWN_SAMPLES, {"key": key}).mappings().all():
