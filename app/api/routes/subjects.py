@@ -48,6 +48,15 @@ def _read(runtime: Runtime, gallery: str, subject_id: str) -> SubjectDetails:
         return _details(connection, runtime, found, find_subject(connection, found, subject_id))
 
 
+def _unchanged_subject(
+    connection: Connection, runtime: Runtime, locked: Gallery, subject_id: str, if_match: str | None
+) -> Subject:
+    subject = find_subject(connection, locked, subject_id)
+    if if_match is not None:  # the tag takes three more queries, while doors wait for the lock
+        _details(connection, runtime, locked, subject).require_match(if_match)
+    return subject
+
+
 def unknown_sample() -> Problem:
     return Problem(404, "unknown_sample", "The subject has no such sample.")
 
@@ -153,8 +162,7 @@ def update_subject(
 ) -> SubjectDetails:
     with runtime.database.write() as connection:
         locked = find_gallery(connection, gallery, lock=True)
-        subject = find_subject(connection, locked, subject_id)
-        _details(connection, runtime, locked, subject).require_match(if_match)
+        subject = _unchanged_subject(connection, runtime, locked, subject_id, if_match)
         edit_subject(runtime, connection, caller, locked, subject, change)
     return _read(runtime, gallery, subject_id).tagging(response)
 
@@ -166,6 +174,5 @@ def delete_subject(
     """Erases the subject with its samples and credentials."""
     with runtime.database.write(erases=True) as connection:
         locked = find_gallery(connection, gallery, lock=True)
-        subject = find_subject(connection, locked, subject_id)
-        _details(connection, runtime, locked, subject).require_match(if_match)
+        subject = _unchanged_subject(connection, runtime, locked, subject_id, if_match)
         erase_subjects(runtime, connection, caller, locked, subjects.c.id == subject.id, "request")
